@@ -1,0 +1,19 @@
+"""KiDS cosmic-shear likelihoods for Cobaya, on CLASS or on a fast emulator of it."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the array code can be used without loading Cobaya.
+_MODULES = {
+    "CLASS": "theories.exact",
+    "Emulator": "theories.emulator",
+    "KV450": "likelihoods.kv450",
+    "CosmicShear": "likelihoods.cosmic_shear",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"{__name__} has no {name!r}. It has {', '.join(_MODULES)}.")
+    return getattr(import_module(f".{_MODULES[name]}", __name__), name)

@@ -1,0 +1,116 @@
+"""The figures and table that sum up a chain."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..errors import InputError
+from ..files import atomic
+from .chains import Chain
+
+HEADLINE = ("S8", "Omega_m", "sigma8")
+# Each statistic's axis labels, and the power of the scale that flattens it.
+STATISTICS = {
+    "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
+    "xi_minus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_-$ [arcmin]", 1),
+}
+
+
+def plot_chain(
+    prefix: str | Path, params: Sequence[str] | None = None, burn_in: float = 0.3
+) -> list[Path]:
+    """Write a chain's constraints, triangle plot and fit to the data, and return the files."""
+    chain = Chain.open(prefix, burn_in)
+    params = shown_params(chain, params)
+    written = [chain.file("constraints.txt")]
+    with atomic(written[0]) as temporary:
+        temporary.write_text(constraints(chain), encoding="utf-8")
+    figures = {"triangle": triangle([chain.samples], params)}
+    chain.model.logposterior(chain.best_fit())
+    for name, likelihood in chain.model.likelihood.items():
+        if hasattr(likelihood, "model") and hasattr(likelihood.model, "survey"):
+            figures |= shear_fits(name.rpartition(".")[2], likelihood)
+    return written + [save(figure, chain.file(f"{name}.png")) for name, figure in figures.items()]
+
+
+def save(figure: Figure, path: Path) -> Path:
+    with atomic(path) as temporary:
+        figure.savefig(temporary, dpi=130, bbox_inches="tight")
+    return path
+
+
+def varying_params(chain: Chain) -> list[str]:
+    """The sampled and derived parameters, the headline ones first."""
+    names = [n for n in chain.samples.getParamNames().list() if n in chain.info["params"]]
+    return sorted(names, key=lambda n: HEADLINE.index(n) if n in HEADLINE else len(HEADLINE))
+
+
+def shown_params(chain: Chain, params: Sequence[str] | None) -> list[str]:
+    """`params`, or by default the headline ones and the theory's sampled ones."""
+    known = varying_params(chain)
+    if unknown := [name for name in params or [] if name not in known]:
+        raise InputError(f"The chain has no {unknown[0]}. It has {', '.join(known)}.")
+    own = {p for like in chain.info["likelihood"].values() for p in like.get("input_params", [])}
+    sampled = [name for name in known if "prior" in chain.info["params"][name]]
+    default = [
+        name
+        for name in known
+        if name in HEADLINE or name.endswith("A_IA") or (name in sampled and name not in own)
+    ]
+    return list(params or default or known)
+
+
+def constraints(chain: Chain) -> str:
+    """Each parameter's mean, standard deviation, and central 68% and 95% intervals."""
+    samples, names = chain.samples, varying_params(chain)
+    width = max(map(len, [*names, "parameter"]))
+    columns = ("mean", "sd", "2.5%", "16%", "84%", "97.5%")
+    lines = [f"{'parameter':{width}}" + "".join(f"{column:>12}" for column in columns)]
+    for name in names:
+        quantiles = samples.confidence(name, np.array([0.025, 0.16, 0.84, 0.975]))
+        row = (samples.mean(name), samples.std(name), *quantiles)
+        lines.append(f"{name:{width}}" + "".join(f"{value:12.4g}" for value in row))
+    return "\n".join(lines) + "\n"
+
+
+def triangle(samples: Sequence[Any], params: Sequence[str], **settings: Any) -> Figure:
+    """GetDist's triangle plot."""
+    from getdist import plots
+
+    plotter = plots.get_subplot_plotter(subplot_size=1.6)
+    plotter.triangle_plot(list(samples), list(params), **{"filled": True} | settings)
+    return plotter.fig
+
+
+def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
+    """For each statistic, the data and the last prediction, with a panel for each pair."""
+    survey, prediction = likelihood.model.survey, likelihood.prediction()
+    points, errors = survey.points, np.sqrt(np.diag(survey.covariance))
+    bins = sorted({*points.bin1, *points.bin2})
+    title = (
+        f"Best fit to {survey.name}: χ² = {-2 * likelihood.current_logp:.1f}, {len(points)} points"
+    )
+    figures = {}
+    for statistic in dict.fromkeys(points.statistic):
+        x_label, y_label, power = STATISTICS[statistic]
+        figure = Figure(figsize=(2 + 1.9 * len(bins), 1.5 + 1.5 * len(bins)), layout="constrained")
+        axes = figure.subplots(len(bins), len(bins), sharex=True, sharey="row", squeeze=False)
+        for (row, column), axis in np.ndenumerate(axes):
+            here = (points.bin1 == bins[column]) & (points.bin2 == bins[row])
+            here &= points.statistic == statistic
+            axis.set_visible(here.any())
+            x = points.scale[here]
+            axis.axhline(0, color="0.8", linewidth=0.8)
+            axis.errorbar(x, x**power * survey.data[here], x**power * errors[here], fmt="k.")
+            axis.plot(x, x**power * prediction[here], color="C3")
+            axis.annotate(f"{bins[column]}, {bins[row]}", (0.04, 0.86), xycoords="axes fraction")
+            axis.ticklabel_format(axis="y", scilimits=(-2, 3))
+        axes[-1, 0].set_xscale("log")
+        figure.suptitle(title, parse_math=False)
+        figure.supxlabel(x_label)
+        figure.supylabel(y_label)
+        figures[f"{label}.{statistic}"] = figure
+    return figures

@@ -1,0 +1,1 @@
+"""Parameters, the background and CLASS, behind one narrow interface. No Cobaya here."""

@@ -1,0 +1,168 @@
+"""Distances in a w0–wa universe with curvature and massive neutrinos, as CLASS has them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ..arrays import Array
+from .interface import Grid
+
+HUBBLE_DISTANCE = 2997.92458  # Mpc/h
+BOLTZMANN = 8.617343e-5  # eV/K
+PHOTON_DENSITY = 4.48162725e-7  # Ω h² at 1 K
+MASSLESS_NEUTRINO = 7 / 8 * (4 / 11) ** (4 / 3)
+
+# CLASS's values for what a run leaves out.
+DEFAULTS = {
+    "h": 0.67810,
+    "omega_b": 0.02238280,
+    "omega_cdm": 0.1201075,
+    "Omega_k": 0.0,
+    "w0_fld": -1.0,
+    "wa_fld": 0.0,
+    "T_cmb": 2.7255,
+    "N_ur": 3.044,
+    "N_ncdm": 0,
+    "m_ncdm": 0.0,
+    "deg_ncdm": 1.0,
+    "T_ncdm": 0.71611,
+}
+
+# A quadrature for the Fermi–Dirac distribution, in units of the temperature.
+_MOMENTA, _WEIGHTS = np.polynomial.laguerre.laggauss(20)
+_WEIGHTS = _WEIGHTS * _MOMENTA**2 / (1 + np.exp(-_MOMENTA)) * 15 / np.pi**4
+
+
+class Relics(NamedTuple):
+    """Photons, massless neutrinos and one species of massive ones."""
+
+    T_cmb: float
+    N_ur: float
+    species: float
+    mass: float
+    T_ncdm: float
+
+    def massive(self, a: Any) -> Any:
+        """The massive neutrinos' Ω h² times a⁴, at each scale factor in a column `a`."""
+        temperature = self.T_ncdm * self.T_cmb
+        energy = np.hypot(_MOMENTA, a * (self.mass / (BOLTZMANN * temperature))) @ _WEIGHTS
+        return self.species * PHOTON_DENSITY * temperature**4 * energy
+
+    def massless(self) -> float:
+        """Ω h² of the rest, today."""
+        return PHOTON_DENSITY * self.T_cmb**4 * (1 + MASSLESS_NEUTRINO * self.N_ur)
+
+
+@dataclass(slots=True)
+class Background:
+    """The expansion history. Densities are Ω h² today."""
+
+    h: float
+    omega_b: float
+    omega_cdm: float
+    omega_nu: float
+    Omega_k: float
+    w0: float
+    wa: float
+    relics: Relics
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any]) -> "Background":
+        """From CLASS's parameters, given in any of the equivalent ways."""
+        p = DEFAULTS | params  # type: ignore[operator]
+        species = p["N_ncdm"] * p["deg_ncdm"]
+        relics = Relics(p["T_cmb"], p["N_ur"], species, p["m_ncdm"], p["T_ncdm"])
+        h = p["H0"] / 100 if "H0" in p else p["h"]
+        omega_b = p["Omega_b"] * h**2 if "Omega_b" in p else p["omega_b"]
+        omega_nu = _massive_today(relics)
+        if "Omega_m" in p:
+            omega_cdm = p["Omega_m"] * h**2 - omega_b - omega_nu
+        elif "omega_m" in p:
+            omega_cdm = p["omega_m"] - omega_b - omega_nu
+        else:
+            omega_cdm = p["Omega_cdm"] * h**2 if "Omega_cdm" in p else p["omega_cdm"]
+        wa = p["w_early"] - p["w0_fld"] if "w_early" in p else p["wa_fld"]
+        return cls(h, omega_b, omega_cdm, omega_nu, p["Omega_k"], p["w0_fld"], wa, relics)
+
+    @property
+    def Omega_m(self) -> float:
+        return (self.omega_b + self.omega_cdm + self.omega_nu) / self.h**2
+
+    def derived(self) -> dict[str, float]:
+        """The densities and expansion rate under all of CLASS's names."""
+        h2, Omega_m = self.h**2, self.Omega_m
+        return {
+            "h": self.h,
+            "H0": 100 * self.h,
+            "omega_b": self.omega_b,
+            "Omega_b": self.omega_b / h2,
+            "omega_cdm": self.omega_cdm,
+            "Omega_cdm": self.omega_cdm / h2,
+            "omega_m": Omega_m * h2,
+            "Omega_m": Omega_m,
+            "Omega_nu": self.omega_nu / h2,
+            "Omega_k": self.Omega_k,
+            "w_early": self.w0 + self.wa,
+        }
+
+    def squared_rate(self, grid: Grid) -> Array:
+        """(H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""
+        nodes = _quadrature(grid)
+        matter, curvature = self.omega_b + self.omega_cdm, self.Omega_k * self.h**2
+        radiation = self.relics.massless()
+        dark = self.h**2 - matter - curvature - radiation - self.omega_nu
+        rate = (radiation, matter, curvature) @ nodes.dilution + _massive(self.relics, grid)
+        if self.w0 == -1 and self.wa == 0:
+            return rate + dark
+        return rate + dark * np.exp((1 + self.w0 + self.wa, self.wa) @ nodes.dark_energy)
+
+    def distances(self, grid: Grid) -> tuple[Array, Array]:
+        """The comoving radial distance χ and the Hubble distance c/H, in Mpc."""
+        both = _quadrature(grid).matrix @ self.squared_rate(grid) ** -0.5
+        return both[: len(grid.z)], both[len(grid.z) :]
+
+
+def transverse(chi: Array, Omega_k: float, h: float) -> Array:
+    """The transverse comoving distance that belongs to the radial distance `chi`."""
+    if Omega_k == 0:
+        return chi
+    radius = HUBBLE_DISTANCE / (h * abs(Omega_k) ** 0.5)
+    return radius * (np.sinh if Omega_k > 0 else np.sin)(chi / radius)
+
+
+class _Quadrature(NamedTuple):
+    a: Array
+    dilution: Array  # of radiation, matter and curvature
+    dark_energy: Array  # the two terms in the logarithm of its density
+    matrix: Array  # from 100 km/s/Mpc / H at the nodes to χ and c/H on the grid
+
+
+@lru_cache(maxsize=64)
+def _quadrature(grid: Grid) -> _Quadrature:
+    # 1/H is smooth in ln(1+z), so a few Chebyshev nodes give it and its integral exactly.
+    span = max(np.log1p(grid.z.max()), 0.1)
+    degree = 16 + int(8 * span)
+    x = chebyshev.chebpts2(degree + 1)
+    a = np.exp(-span * (x + 1) / 2)
+    series = np.linalg.inv(chebyshev.chebvander(x, degree))
+    wanted = 2 * np.log1p(grid.z) / span - 1
+    integral = chebyshev.chebint(series, lbnd=-1, scl=span / 2)
+    chi = chebyshev.chebvander(wanted, degree + 1) @ integral / a * (grid.z > 0)[:, None]
+    matrix = HUBBLE_DISTANCE * np.vstack([chi, chebyshev.chebvander(wanted, degree) @ series])
+    return _Quadrature(a, a ** np.c_[[-4, -3, -2]], 3 * np.array([-np.log(a), a - 1]), matrix)
+
+
+# Cached because most runs fix the neutrino mass.
+@lru_cache(maxsize=8)
+def _massive_today(relics: Relics) -> float:
+    return float(relics.massive(1.0))
+
+
+@lru_cache(maxsize=8)
+def _massive(relics: Relics, grid: Grid) -> Array:
+    nodes = _quadrature(grid)
+    return relics.massive(nodes.a[:, None]) * nodes.dilution[0]

@@ -1,0 +1,181 @@
+"""Running CLASS so that it gives a non-linear P(k,z) at every point of a wide prior."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..arrays import Array
+from ..errors import InputError
+from .continuation import ANCHORS, STEP, Boost, small_scale_amplitude
+from .interface import Grid, resample
+from .parameters import AMPLITUDES, FEEDBACK, without
+
+K_MAX = "P_k_max_1/Mpc"
+NONLINEAR_SETTINGS = ("non_linear", "hmcode_version", "z_infinity", "feedback model", *FEEDBACK)
+# CLASS's errors when it has one or two non-linear time steps.
+TOO_LINEAR = "Not enough redshifts"
+ROWS_NEEDED = 4
+CLASSY_MISSING = (
+    "CLASS's Python module, classy, is not installed. Run `pip install classy`, which needs "
+    "a C compiler, or install your own build."
+)
+
+# The parameters that `get_current_derived_parameters` does not know.
+DERIVED: dict[str, Callable[[Any], float]] = {
+    "S8": lambda cosmo: cosmo.sigma8() * (cosmo.Omega_m() / 0.3) ** 0.5,
+    "omega_b": lambda cosmo: cosmo.omega_b(),
+    "Omega_b": lambda cosmo: cosmo.Omega_b(),
+    "omega_cdm": lambda cosmo: cosmo.Omega0_cdm() * cosmo.h() ** 2,
+    "Omega_cdm": lambda cosmo: cosmo.Omega0_cdm(),
+    "Omega_nu": lambda cosmo: cosmo.Omega_nu,
+    "Omega_k": lambda cosmo: cosmo.Omega0_k(),
+    "T_cmb": lambda cosmo: cosmo.T_cmb(),
+    "rs_drag": lambda cosmo: cosmo.rs_drag(),
+}
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """ln P in Mpc³, with a row for each redshift and a column for each k in 1/Mpc."""
+
+    k: Array
+    z: Array
+    ln_linear: Array
+    ln_boost: Array
+    # The boost is CLASS's own up to this redshift, and continued beyond. It is negative
+    # if the boost is continued throughout.
+    z_nonlinear: float
+
+
+class Solver:
+    """One CLASS run, which may be too linear for CLASS's non-linear method.
+
+    `new_class` makes a `classy.Class`. `cosmo`, the one that ends up holding the run, can
+    be passed in. Its other products are CLASS's own. A solver is a `Cosmology`.
+    """
+
+    def __init__(
+        self, new_class: Callable[[], Any], args: Mapping[str, Any], cosmo: Any = None
+    ) -> None:
+        self.new_class = new_class
+        self.args = dict(args)
+        self.cosmo = cosmo or new_class()
+        self._boosts: dict[bool, Boost] = {}
+        try:
+            compute(self.cosmo, self.args)
+        except Exception as error:
+            if TOO_LINEAR not in str(error):
+                raise
+            compute(self.cosmo, without(self.args, NONLINEAR_SETTINGS))
+
+    @property
+    def Omega_m(self) -> float:
+        return float(self.cosmo.Omega_m())
+
+    def distances(self, grid: Grid) -> tuple[Array, Array]:
+        chi, rate = self.cosmo.z_of_r(grid.z)
+        return chi, 1 / rate
+
+    def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
+        own = self.spectra()
+        return resample(own.ln_linear + nonlinear * own.ln_boost, Grid(own.z, own.k), grid)
+
+    def __getitem__(self, name: str) -> float:
+        """An input or derived parameter, by CLASS's name for it."""
+        if name in self.args:
+            return self.args[name]
+        if name == "w_early":
+            return float(self.args.get("w0_fld", -1)) + float(self.args.get("wa_fld", 0))
+        if name in DERIVED:
+            return float(DERIVED[name](self.cosmo))
+        return self.cosmo.get_current_derived_parameters([name])[name]
+
+    def spectra(
+        self, z: Array | None = None, k: Array | None = None, *, cb: bool = False
+    ) -> Spectra:
+        """P(k,z), by default at CLASS's own nodes; with `cb`, without massive neutrinos."""
+        own_k, own_z, ln_linear = _linear(self.cosmo, cb)
+        amplitude = self._amplitude(self.cosmo)
+        if cb not in self._boosts:
+            self._boosts[cb] = self._boost(amplitude[0], cb)
+        boost = self._boosts[cb]
+        z_nonlinear = float(np.interp(-boost.lowest_known, -amplitude, own_z))
+        if amplitude[0] < STEP * boost.anchor:
+            z_nonlinear = -1.0
+
+        z, k = own_z if z is None else z, own_k if k is None else k
+        ln_linear = CubicSpline(np.log1p(own_z), ln_linear)(np.log1p(z))
+        ln_linear = CubicSpline(np.log(own_k), ln_linear, axis=1)(np.log(k))
+        amplitude = np.exp(CubicSpline(np.log1p(own_z), np.log(amplitude))(np.log1p(z)))
+        return Spectra(k, z, ln_linear, boost(amplitude, k), z_nonlinear)
+
+    def _amplitude(self, cosmo: Any) -> Array:
+        k, _, ln_linear = _linear(cosmo, cb=False)
+        return small_scale_amplitude(k, ln_linear, min(self.args.get(K_MAX, np.inf), k[-1]))
+
+    def _boost(self, amplitude_today: float, cb: bool) -> Boost:
+        anchor = ANCHORS["halofit" if "halofit" in self.args["non_linear"].lower() else "hmcode"]
+        shortfall = STEP * anchor / amplitude_today
+        if shortfall <= 1 and self.cosmo.nonlinear_method:
+            boost = self._read_boost(self.cosmo, anchor, cb)
+            if len(boost.amplitude) >= ROWS_NEEDED:
+                return boost
+        # There is nothing to continue from, so learn it from a twin that is only just
+        # non-linear today, in finer time steps.
+        twin = without(self.args, (*AMPLITUDES, "z_pk", "lensing", "l_max_scalars")) | {
+            "output": "mPk",
+            "A_s": self["A_s"] * max(shortfall, 1) ** 2,
+            "z_max_pk": 1.5,
+            "perturbations_sampling_stepsize": 0.02,
+        }
+        return self._read_boost(compute(self.new_class(), twin), anchor, cb)
+
+    def _read_boost(self, cosmo: Any, anchor: float, cb: bool) -> Boost:
+        k, z, ln_linear = _linear(cosmo, cb)
+        values = np.log(cosmo.get_pk_all(k, z, nonlinear=True, cdmbar=cb)) - ln_linear
+        nonlinear = np.abs(values).max(axis=1) > 1e-6
+        # The last row before CLASS gives up can differ between identical calls.
+        rows = len(z) if nonlinear.all() else max(np.argmin(nonlinear) - 1, 0)
+        return Boost(self._amplitude(cosmo)[:rows][::-1], k, values[:rows][::-1], anchor)
+
+
+def import_classy() -> Any:
+    """The installed classy module."""
+    try:
+        import classy
+    except ImportError:
+        raise InputError(CLASSY_MISSING) from None
+    return classy
+
+
+def compute(cosmo: Any, args: Mapping[str, Any]) -> Any:
+    """Run a `classy.Class` on `args` and nothing that it held before."""
+    cosmo.empty()
+    cosmo.set(args)
+    cosmo.compute()
+    return cosmo
+
+
+def class_arguments(new_class: Callable[[], Any], args: Mapping[str, Any]) -> dict[str, Any]:
+    """`args` with wa_fld in place of w_early, and A_s in place of σ8 or S8.
+
+    CLASS would find A_s by running everything twice. A short linear run is enough.
+    """
+    if "w_early" in args:
+        args = without(args, ["w_early"]) | {"wa_fld": args["w_early"] - args.get("w0_fld", -1)}
+    name = next((name for name in ("sigma8", "S8") if name in args), None)
+    if name is None:
+        return dict(args)
+    trial_A_s = 2e-9
+    unused = (name, "z_pk", "z_max_pk", "lensing", "l_max_scalars", *NONLINEAR_SETTINGS)
+    trial = without(args, unused) | {"output": "mPk", K_MAX: 4.0, "A_s": trial_A_s}
+    found = Solver(new_class, trial)[name]
+    return without(args, [name]) | {"A_s": trial_A_s * (args[name] / found) ** 2}
+
+
+def _linear(cosmo: Any, cb: bool) -> tuple[Array, Array, Array]:
+    power, k, z = cosmo.get_pk_and_k_and_z(nonlinear=False, only_clustering_species=cb)
+    return k, z[::-1], np.log(power.T[::-1])

@@ -1,0 +1,1 @@
+"""Designs, CLASS tables, regressors and trained emulators. Plain arrays, and no Cobaya."""

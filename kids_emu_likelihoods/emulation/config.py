@@ -1,0 +1,108 @@
+"""The yaml file that describes an emulator to train."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .. import options
+from ..cosmology.boltzmann import K_MAX
+from ..cosmology.parameters import AMPLITUDES, equivalents, require_unambiguous
+from ..errors import InputError
+from .design import LOGARITHMIC, design
+from .physics import Physics
+
+KEYS = ("extra_args", "defaults", "ranges", "regions")
+MOST_INPUTS = 20
+MOST_POINTS = 20_000
+
+
+@dataclass(frozen=True)
+class TrainingConfig:
+    """What to emulate, and from how many CLASS runs in each region."""
+
+    physics: Physics
+    sizes: Mapping[str, Mapping[str, int]]  # by region, for "train" and "test"
+
+    @classmethod
+    def read(cls, path: Path) -> "TrainingConfig":
+        try:
+            return cls.parse(path.stem, load_yaml(path))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+    @classmethod
+    def parse(cls, name: str, content: Any) -> "TrainingConfig":
+        given = options.mapping("the config", content, KEYS)
+        extra_args = {K_MAX: 40} | options.mapping("extra_args", given.get("extra_args"))
+        options.choice("non_linear", extra_args.get("non_linear"), ("halofit", "hmcode"))
+        options.number(K_MAX, extra_args[K_MAX], 5, 500)
+
+        regions, sizes = {}, {}
+        for label, entry in options.mapping("regions", given.get("regions")).items():
+            region = options.mapping(label, entry, ("ranges", "train", "test"))
+            regions[label] = _ranges(given.get("ranges")) | _ranges(region.get("ranges"))
+            sizes[label] = {
+                split: options.integer(f"{label}: {split}", region.get(split), 1, MOST_POINTS)
+                for split in ("train", "test")
+            }
+        defaults = options.mapping("defaults", given.get("defaults"))
+        config = cls(Physics(name, extra_args, regions, defaults), sizes)
+        config._require_consistent()
+        return config
+
+    def _require_consistent(self) -> None:
+        physics = self.physics
+        if not physics.regions:
+            raise InputError("`regions` is empty. Give one, with its `train` and `test` sizes.")
+        for label, ranges in physics.regions.items():
+            require_unambiguous([*ranges, *physics.extra_args])
+            if len(ranges) != len(physics.inputs) + 1 or not set(physics.inputs) < set(ranges):
+                raise InputError(
+                    f"Region {label} needs a range for each of {', '.join(physics.inputs)}, "
+                    f"and for one of {', '.join(AMPLITUDES)}."
+                )
+        options.mapping(
+            "defaults", physics.defaults, [n for i in physics.inputs for n in equivalents(i)]
+        )
+        options.integer("the number of inputs", len(physics.inputs), 1, MOST_INPUTS)
+        # The trend has two terms for each input and the amplitude, and must not use up the data.
+        fewest = 4 * (len(physics.inputs) + 2)
+        total = sum(size["train"] for size in self.sizes.values())
+        options.integer("train, over all regions,", total, fewest, MOST_POINTS)
+
+    def points(self, region: str, split: str) -> list[dict[str, float]]:
+        """A region's design, for "train" or for "test"."""
+        ranges, size = self.physics.regions[region], self.sizes[region][split]
+        return design(ranges, size, f"{region} {split}", to_edges=split == "train")
+
+
+def _ranges(given: Any) -> dict[str, tuple[float, float]]:
+    ranges = {
+        n: options.interval(n, limits) for n, limits in options.mapping("ranges", given).items()
+    }
+    for name, (low, high) in ranges.items():
+        if name in LOGARITHMIC and low * high <= 0:
+            raise InputError(f"The range of {name} must not reach zero.")
+    return ranges
+
+
+class _Loader(yaml.SafeLoader):
+    """Reads 1e-9 as a number, as Cobaya does."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float",
+    re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
+    list("-+.0123456789"),
+)
+
+
+def load_yaml(path: Path) -> Any:
+    try:
+        return yaml.load(path.read_bytes(), _Loader)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"It cannot be read as yaml: {error}") from None

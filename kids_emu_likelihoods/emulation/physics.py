@@ -1,0 +1,69 @@
+"""What a trained emulator stands for: CLASS's settings, and where it may be used."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ..cosmology.parameters import AMPLITUDES
+
+Ranges = Mapping[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Physics:
+    """One set of CLASS settings, and the regions of parameter space trained for it.
+
+    Each region is a box in the same inputs and one amplitude. A point may be used if it
+    lies in any of them. `defaults` stand in for inputs that a run does not give.
+    """
+
+    name: str
+    extra_args: Mapping[str, Any]
+    regions: Mapping[str, Ranges]
+    defaults: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The parameters that vary, apart from the amplitude."""
+        return [name for name in next(iter(self.regions.values())) if name not in AMPLITUDES]
+
+    @cached_property
+    def hull(self) -> Ranges:
+        """The range of each input over all regions."""
+        boxes = self.regions.values()
+        return {
+            name: (min(box[name][0] for box in boxes), max(box[name][1] for box in boxes))
+            for name in self.inputs
+        }
+
+    def covers(self, point: Any) -> bool:
+        """Whether `point`, which gives values by name, lies in a trained region."""
+        return any(within(box, point) for box in self.regions.values())
+
+    def excess(self, point: Mapping[str, float]) -> str:
+        """In words, where a point that is not covered leaves the trained ranges."""
+        if not within(self.hull, point):
+            name = next(n for n, limits in self.hull.items() if not within({n: limits}, point))
+            return (
+                f"{name} = {point[name]:.4g}, outside the trained {_words({name: self.hull[name]})}"
+            )
+        boxes = [
+            {name: limits for name, limits in box.items() if tuple(limits) != self.hull.get(name)}
+            for box in self.regions.values()
+        ]
+        values = ", ".join({f"{name} = {point[name]:.4g}": None for box in boxes for name in box})
+        return f"{values}, outside the trained {'; or '.join(map(_words, boxes))}"
+
+
+def within(ranges: Ranges, point: Any) -> bool:
+    """Whether `point` lies in the box `ranges`, give or take rounding."""
+    for name, (low, high) in ranges.items():
+        value = point[name]
+        if not low <= value <= high and not low <= float(f"{value:.9g}") <= high:
+            return False
+    return True
+
+
+def _words(ranges: Ranges) -> str:
+    return " with ".join(f"{low:g} ≤ {name} ≤ {high:g}" for name, (low, high) in ranges.items())

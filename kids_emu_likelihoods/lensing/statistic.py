@@ -1,0 +1,50 @@
+"""A two-point statistic: a filter in ℓ for each of its bands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from .multipoles import Multipoles
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """Bands of the form ∫dℓ F(ℓ) C(ℓ), with F given at the points `ell` of a quadrature."""
+
+    bands: list[tuple[str, float]]  # each one's name and scale
+    multipoles: Multipoles
+    ell: Array
+    weights: Array
+    filters: Array
+    # The bands' covariance on one steradian from unit white noise, where the quadrature
+    # does not give all of it.
+    shape_noise: Array | None = None
+
+    @property
+    def operator(self) -> Array:
+        """The matrix from C at the multipole nodes to the bands."""
+        return self.filters * self.weights @ self.multipoles.interpolation(self.ell)
+
+    def covariance(self, spectra: Array, noise: Array, area: float) -> Array:
+        """The Gaussian covariance of every band of every pair of bins.
+
+        `spectra` are the pairs' C at the nodes, `noise` is each bin's σ_e²/n, and `area` is
+        in steradians.
+        """
+        i, j = np.triu_indices(len(noise))
+        signal = np.empty((len(noise), len(noise), spectra.shape[1]))
+        signal[i, j] = signal[j, i] = spectra
+
+        def paired(c: Array) -> Array:
+            return c[i][:, i] * c[j][:, j] + c[i][:, j] * c[j][:, i]
+
+        only_noise = paired(np.diag(noise))
+        with_signal = paired(signal + np.diag(noise)[..., None]) - only_noise[..., None]
+        per_mode = self.filters * (2 * np.pi * self.weights / self.ell)
+        by_node = [per_mode * w @ self.filters.T for w in self.multipoles.interpolation(self.ell).T]
+        white = per_mode @ self.filters.T if self.shape_noise is None else self.shape_noise
+        covariance = np.einsum(
+            "pqn,nab->paqb", np.dstack([with_signal, only_noise]), [*by_node, white], optimize=True
+        )
+        return covariance.reshape(len(i) * len(self.bands), -1) / area

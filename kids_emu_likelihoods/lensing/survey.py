@@ -1,0 +1,76 @@
+"""The one value that describes any cosmic-shear data set."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .multipoles import Multipoles
+from .redshifts import Sources
+
+Values = Mapping[str, float]
+LABELS = [("slot", int), ("bin1", int), ("bin2", int), ("statistic", "U12"), ("scale", float)]
+
+
+class Systematics:
+    """How a survey's nuisance parameters act. A parameter that is not given is zero."""
+
+    def __init__(self, prefix: str, bins: int) -> None:
+        self.A_IA, self.eta_IA, self.A_bary = (
+            f"{prefix}_{name}" for name in ("A_IA", "eta_IA", "A_bary")
+        )
+        self.dz = [f"{prefix}_dz{number}" for number in range(1, bins + 1)]
+
+    def shifts(self, values: Values) -> Array:
+        """How far each bin's n(z) moves up."""
+        return np.array([values.get(name, 0.0) for name in self.dz])
+
+    def calibration(self, values: Values) -> Array | None:
+        """1 + m for each bin, if the shear calibration is not in the data already."""
+        return None
+
+    def amplitudes(self, values: Values) -> Array | None:
+        """The weight of each of the survey's additive templates, if it has any."""
+        return None
+
+
+def layout(bins: int, bands: list[tuple[str, float]]) -> np.recarray:
+    """Labels for every band of every pair of bins, in the order that an operator gives.
+
+    A band is a statistic and a scale. Bins count from 1, and `slot` numbers the points.
+    """
+    pairs = np.transpose(np.triu_indices(bins)) + 1
+    rows = [(i, j, *band) for i, j in pairs for band in bands]
+    return np.array([(slot, *row) for slot, row in enumerate(rows)], LABELS).view(np.recarray)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Data, and all that is needed to predict them from P(k,z)."""
+
+    name: str
+    sources: Sources
+    multipoles: Multipoles
+    # From C at the multipole nodes to the bands: one matrix, or one for each pair of bins.
+    operator: Array
+    points: np.recarray  # the rows of `layout` that the data hold
+    data: Array
+    covariance: Array
+    systematics: Systematics
+    templates: Array  # additive terms, a row for each
+    refinement: int = 1  # of the redshift integrals
+    agn_k_max: float = 100.0  # h/Mpc; with the AGN fit, P is zero beyond
+
+    def select(self, keep: np.ndarray) -> "Survey":
+        """The survey cut down to the points that the mask or indices `keep` choose."""
+        if len(self.data[keep]) == 0:
+            raise InputError(f"The cuts leave no data points of {self.name}. Widen them.")
+        return replace(
+            self,
+            points=self.points[keep],
+            data=self.data[keep],
+            covariance=self.covariance[np.ix_(keep, keep)],
+            templates=self.templates[:, keep],
+        )

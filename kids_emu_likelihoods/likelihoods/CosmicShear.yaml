@@ -1,0 +1,29 @@
+# true for a survey much like KV-450, or a description of one. See docs/likelihoods.md.
+simulate:
+# The redshift bins to keep, counted from 1. Empty for all.
+bins:
+# The angular bins to keep, by their centres in arcmin: [low, high], or one of those for
+# each redshift bin, or false for none. Empty for all.
+theta_plus:
+theta_minus:
+# The widths of Gaussian priors on each bin's redshift shift and shear calibration: one
+# number, or one for each bin. 0 fixes the parameter at zero.
+dz_sigma: 0
+m_sigma: 0
+# theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
+baryons: theory
+# Of the files behind the data. It is filled in, and stops a chain resuming on other data.
+checksum:
+stop_at_error: true
+speed: 20000
+
+params:
+  shear_A_IA:
+    prior: {min: -6, max: 6}
+    ref: {dist: norm, loc: 0.5, scale: 0.2}
+    proposal: 0.5
+    latex: A_\mathrm{IA}
+  shear_A_bary:  # with `baryons: AGN`
+    prior: {min: 0, max: 2}
+    proposal: 0.4
+    latex: A_\mathrm{bary}

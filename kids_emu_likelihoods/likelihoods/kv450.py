@@ -1,0 +1,25 @@
+"""The KV-450 likelihood."""
+
+from typing import Any
+
+from ..lensing.survey import Survey
+from ..surveys.cuts import in_bins, in_scales
+from ..surveys.kv450 import RELEASE, read_kv450
+from .released import ReleasedShearLikelihood
+
+
+class KV450(ReleasedShearLikelihood):
+    r"""KiDS+VIKING-450 cosmic-shear correlation functions \cite{Hildebrandt:2018yau}."""
+
+    nz: str
+    theta_plus: Any
+    theta_minus: Any
+    _release = RELEASE
+
+    def read_survey(self) -> Survey:
+        survey = read_kv450(self.nz, self.files)
+        limits = {
+            "xi_plus": ("theta_plus", self.theta_plus),
+            "xi_minus": ("theta_minus", self.theta_minus),
+        }
+        return survey.select(in_bins(survey, self.bins) & in_scales(survey, limits))

@@ -1,0 +1,84 @@
+"""Running many slow jobs, on local cores or MPI ranks, so that nothing finished is lost."""
+
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import as_completed
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+
+MPI_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
+
+
+class _Alone:
+    """The little of an MPI communicator that is used here, for a run without MPI."""
+
+    rank, size = 0, 1
+
+    def allgather(self, value: Any) -> list[Any]:
+        return [value]
+
+
+def communicator() -> Any:
+    """MPI's world under `mpiexec`, and otherwise a stand-in for it."""
+    if not any(name in os.environ for name in MPI_VARIABLES):
+        return _Alone()
+    try:
+        from mpi4py import MPI
+    except ImportError:
+        raise InputError("Running under MPI needs mpi4py. Run `pip install mpi4py`.") from None
+    return MPI.COMM_WORLD
+
+
+def run_jobs(
+    work: Callable[[Any, Path], None],
+    jobs: Mapping[Path, Any],
+    *,
+    workers: int | None = None,
+    timeout: float = 600,
+    label: str = "CLASS",
+) -> dict[Path, str]:
+    """Call `work(job, file)` for each job whose file does not exist yet.
+
+    `work` must write that file atomically. Each call has a process of its own, so a crash,
+    a hang or a leak costs one job at most. Under MPI every rank must call this, and all
+    must see the same files. Returns why each failed job failed.
+    """
+    from pebble import ProcessExpired, ProcessPool
+    from tqdm import tqdm
+
+    world = communicator()
+    workers = workers or (1 if world.size > 1 else _cores())
+    pending = [file for file in jobs if not file.exists()]
+    # Every rank has looked before any has written, so all split the same list.
+    mine = world.allgather(pending)[0][world.rank :: world.size]
+    done = len(jobs) - len(pending)
+    failures = {}
+    pool = ProcessPool(workers, max_tasks=1, initializer=_single_threaded)
+    with tqdm(desc=label, total=len(jobs), initial=done, disable=world.rank > 0 or not mine) as bar:
+        try:
+            futures: dict[Any, Path] = {
+                pool.schedule(work, (jobs[f], f), timeout=timeout): f for f in mine
+            }
+            for future in as_completed(futures):
+                error = future.exception()
+                if isinstance(error, TimeoutError):
+                    failures[futures[future]] = f"no result after {timeout:g} s"
+                elif isinstance(error, ProcessExpired):
+                    failures[futures[future]] = f"its process died (exit code {error.exitcode})"
+                elif error:
+                    failures[futures[future]] = " ".join(str(error).split())
+                bar.update(min(world.size, len(jobs) - bar.n))
+        finally:
+            pool.stop()
+            pool.join()
+    return {file: why for part in world.allgather(failures) for file, why in part.items()}
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _single_threaded() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"  # CLASS reads it at each run

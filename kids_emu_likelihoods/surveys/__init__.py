@@ -1,0 +1,1 @@
+"""Readers that turn a release, or a description, into one survey value."""

@@ -1,0 +1,99 @@
+"""KiDS+VIKING-450 correlation functions (Hildebrandt et al. 2020)."""
+
+from collections.abc import Callable, Iterable
+from itertools import combinations_with_replacement
+from pathlib import Path
+
+import numpy as np
+
+from .. import options
+from ..arrays import Array
+from ..lensing.correlations import correlations
+from ..lensing.redshifts import Sources
+from ..lensing.survey import Survey, Systematics, Values, layout
+from .releases import Release
+
+RELEASE = Release(
+    "kv450",
+    "https://raw.githubusercontent.com/brinckmann/montepython_public/"
+    "5b365b093982099b926a0c0c169697c9dc6cbbc4/data/KV450_COSMIC_SHEAR_DATA_RELEASE/",
+)
+CALIBRATIONS = (
+    "DIR",
+    "sDIR",
+    "CCfit",
+    "DIR_C15",
+    "DIR_woCOSMOS",
+    "DIR_woCOSMOS-VVDS",
+    "DIR_woDEEP2",
+    "DIR_woVVDS",
+)
+BINS = ("0.1t0.3", "0.3t0.5", "0.5t0.7", "0.7t0.9", "0.9t1.2")
+PAIRS = [f"{i}_{j}" for i, j in combinations_with_replacement(range(1, 6), 2)]
+THETA_EDGES = np.geomspace(0.5, 300, 10)  # arcmin
+CALIBRATION_ERROR = 0.02
+
+Files = Callable[[Iterable[str]], list[Path]]
+
+
+class KV450Systematics(Systematics):
+    """The c-terms: a constant offset in ellipticity, and a pattern across the camera."""
+
+    def amplitudes(self, values: Values) -> Array:
+        return np.array([values["kv450_dc"] ** 2, values["kv450_Ac"] ** 2])
+
+
+def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
+    """The release at all scales, with the n(z) calibration `nz`."""
+    nz = options.choice("nz", str(nz).removeprefix("Nz_"), CALIBRATIONS)
+    statistic = correlations(THETA_EDGES)
+    points = layout(len(BINS), statistic.bands)
+    covariance, c_term = files(
+        ["COV_MAT/Cov_mat_all_scales.txt", "SUPPLEMENTARY_FILES/KV450_xi_pm_c_term.dat"]
+    )
+    data = _vector(files, "DATA_VECTOR/KV450_xi_pm_files/KV450_xi_pm_tomo_{}_logbin_mcor.dat")
+    fiducial = _vector(
+        files,
+        "SUPPLEMENTARY_FILES/THEORY_for_COV_MAT_xi_pm_files/"
+        "THEORY_for_COV_MAT_xi_pm_tomo_{}_logbin.dat",
+    )
+    pattern = np.tile(np.loadtxt(c_term)[:, 3], 2 * len(PAIRS))
+    return Survey(
+        name="KV-450",
+        sources=_sources(files, nz),
+        multipoles=statistic.multipoles,
+        operator=statistic.operator,
+        points=points,
+        data=data,
+        covariance=_covariance(covariance)
+        + 4 * CALIBRATION_ERROR**2 * np.outer(fiducial, fiducial),
+        systematics=KV450Systematics("kv450", len(BINS)),
+        templates=np.array([np.ones_like(pattern), pattern]) * (points.statistic == "xi_plus"),
+    )
+
+
+def _vector(files: Files, pattern: str) -> Array:
+    return np.ravel([np.loadtxt(file)[:, 1:].T for file in files(map(pattern.format, PAIRS))])
+
+
+def _sources(files: Files, nz: str) -> Sources:
+    names = (f"REDSHIFT_DISTRIBUTIONS/Nz_{nz}/Nz_{nz}_Mean/Nz_{nz}_z{z}.asc" for z in BINS)
+    tables = np.array([np.loadtxt(file, usecols=(0, 1)) for file in files(names)])
+    left_edges = tables[0, :, 0]
+    return Sources(left_edges + np.diff(left_edges)[0] / 2, tables[:, :, 1])
+
+
+def _covariance(file: Path) -> Array:
+    """The matrix from a list of its upper triangle, each row labelled with its two points."""
+    rows = np.loadtxt(file)
+    bands = len(THETA_EDGES) - 1
+
+    def slots(labels: Array) -> np.ndarray:
+        i, j, minus = labels[:, :3].T.astype(int)
+        pair = np.searchsorted([int(pair.replace("_", "")) for pair in PAIRS], 10 * i + j)
+        return (2 * pair + minus) * bands + np.searchsorted(THETA_EDGES, labels[:, 3]) - 1
+
+    first, second = slots(rows[:, :4]), slots(rows[:, 4:8])
+    covariance = np.zeros((2 * bands * len(PAIRS),) * 2)
+    covariance[first, second] = covariance[second, first] = rows[:, 8] + rows[:, 9]
+    return covariance

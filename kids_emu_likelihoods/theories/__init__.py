@@ -1,0 +1,1 @@
+"""The Cobaya theories, and the trained files that ship with them."""

@@ -1,0 +1,78 @@
+"""The options that mean the same on every theory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cobaya.component import ComponentNotInstalledError
+from cobaya.theories.classy import classy
+
+from .. import options
+from ..component import Component, settings_of
+from ..cosmology.boltzmann import CLASSY_MISSING
+from ..cosmology.parameters import ALIASES
+from ..errors import InputError
+from ..files import checksum, fingerprint
+from .trained_files import shipped, trained_file
+
+
+class CosmologyTheory(Component):
+    """A theory that takes CLASS's parameters."""
+
+    physics: str | None
+    bounds: Mapping[str, Any] | None
+    outside: str
+    path: str
+    ignore_obsolete: bool
+    extra_args: dict[str, Any]
+    renames: Mapping[str, str]
+
+    @classmethod
+    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
+        physics = options.get("physics")
+        files = shipped().values() if physics is None else [trained_file(physics)]
+        return fingerprint(*map(checksum, files))
+
+    @classmethod
+    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
+        defaults = defaults | {"renames": classy.get_defaults()["renames"] | ALIASES}
+        return super().get_modified_defaults(defaults, input_options)
+
+    def read_options(self) -> None:
+        """Check the options, and put CLASS's names on them."""
+        self.require_same_files()
+        self.outside = options.choice("outside", self.outside, ("error", "class", "reject"))
+        self._bounds = {
+            self.renames.get(name, name): options.interval(f"bounds: {name}", limits)
+            for name, limits in options.mapping("bounds", self.bounds).items()
+        }
+        self.extra_args = {
+            self.renames.get(name, name).replace("non linear", "non_linear"): value
+            for name, value in options.mapping("extra_args", self.extra_args).items()
+        }
+        self._rejections: set[str] = set()
+
+    def settings(self, model: Any) -> dict[str, Any]:
+        """The run's `extra_args` and cosmological parameters, under CLASS's names."""
+        names = [self.renames.get(name, name) for name in (*self.input_params, *self.extra_args)]
+        if twice := {name for name in names if names.count(name) > 1}:
+            raise InputError(f"{', '.join(twice)} is given twice, under two names. Remove one.")
+        return settings_of(self, model)
+
+    def translated(self, params: Mapping[str, float]) -> dict[str, float]:
+        """`params` under CLASS's names."""
+        return {self.renames.get(name, name): value for name, value in params.items()}
+
+    def load_classy(self) -> Any:
+        """The classy module that Cobaya's own wrapper would use."""
+        try:
+            info = {"path": self.path, "ignore_obsolete": self.ignore_obsolete}
+            return classy(info, packages_path=self.packages_path).classy_module
+        except ComponentNotInstalledError:
+            raise InputError(CLASSY_MISSING) from None
+
+    def reject(self, reason: str, detail: object) -> bool:
+        """Give a point zero posterior, and say so the first time for each reason."""
+        if reason not in self._rejections:
+            self._rejections.add(reason)
+            self.log.warning("Rejecting points %s. The first has %s", reason, detail)
+        return False

@@ -1,0 +1,82 @@
+"""From a run's parameters to an emulated cosmology, for any sampler."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..cosmology.background import Background
+from ..cosmology.boltzmann import NONLINEAR_SETTINGS
+from ..cosmology.parameters import AMPLITUDES, VARIES, fixed, require_unambiguous, without
+from ..emulation.physics import Ranges, within
+from ..emulation.power import EmulatedCosmology
+from . import settings as checks
+from .trained_files import load_emulator
+
+FROM_BACKGROUND = tuple(Background.from_params({}).derived())
+FROM_POWER = (*AMPLITUDES, "rs_drag")
+
+
+class OutOfRange(Exception):
+    """A point that the emulator cannot serve. The message says where it lies."""
+
+
+class Point(NamedTuple):
+    """A `Cosmology`, or just its background, and all of its parameters by name."""
+
+    cosmology: Any
+    values: Any
+
+
+class Evaluator:
+    """The emulator as one run uses it. Bad `settings` are refused here, before any point.
+
+    Without `power`, and with nothing in `settings` that only P(k) depends on, it serves the
+    background alone, which needs no training.
+    """
+
+    def __init__(
+        self, settings: checks.Settings, physics: str | None, bounds: Ranges, *, power: bool
+    ) -> None:
+        require_unambiguous(settings)
+        unused = (*checks.EXTENT, *(n for n in NONLINEAR_SETTINGS if settings.get(n) is not VARIES))
+        power = (
+            power
+            or any(name in FROM_POWER for name in bounds)
+            or any(name in AMPLITUDES for name in settings)
+        )
+        if power and physics is None:
+            physics = checks.matching_physics(settings)
+        emulator = None if physics is None else load_emulator(physics)
+        if emulator:
+            settings = {**settings, **checks.implied_by(emulator.physics, settings)}
+        if emulator and power:
+            checks.require_trained(emulator.physics, settings)
+        else:
+            checks.require_background(without(settings, unused))
+
+        self.emulator = emulator if power else None
+        self.settings = settings
+        self._fixed = fixed(settings)
+        self._late_bounds = {name: bounds[name] for name in bounds if name in FROM_POWER}
+        self._early_bounds = without(bounds, FROM_POWER)
+
+    def __call__(self, params: Mapping[str, float]) -> Point | None:
+        """The cosmology at `params`, or `None` if they lie beyond the run's bounds."""
+        values = {**self._fixed, **params}
+        background = Background.from_params(values)
+        values.update(background.derived())
+        if not within(self._early_bounds, values):
+            return None
+        if self.emulator is None:
+            if background.omega_cdm < 0:
+                raise OutOfRange(f"omega_cdm = {background.omega_cdm:.4g}, which is negative")
+            return Point(background, values)
+
+        physics = self.emulator.physics
+        if within(physics.hull, values):
+            cosmology = EmulatedCosmology(self.emulator, background, values)
+            values.update(cosmology.derived)
+            if not within(self._late_bounds, values):
+                return None
+            if physics.covers(values):
+                return Point(cosmology, values)
+        raise OutOfRange(physics.excess(values))

@@ -1,0 +1,128 @@
+"""CLASS itself, as a Cobaya theory that survives wide priors."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from cobaya.component import ComponentNotInstalledError
+from cobaya.log import LoggedError
+from cobaya.theories.classy import classy
+
+from ..cosmology.boltzmann import (
+    CLASSY_MISSING,
+    DERIVED,
+    K_MAX,
+    NONLINEAR_SETTINGS,
+    Solver,
+    class_arguments,
+)
+from ..cosmology.parameters import AMPLITUDES, require_unambiguous, without
+from ..emulation.physics import within
+from ..errors import InputError
+from .base import CosmologyTheory
+from .settings import implied_by
+from .trained_files import load_emulator
+
+# CLASS treats these as bad input, but a wide prior meets them at some points only.
+NEGATIVE_DENSITY = "Too much energy density"
+
+
+class CLASS(CosmologyTheory, classy):
+    r"""CLASS \cite{Blas:2011rf}, with a non-linear P(k,z) at every point of a wide prior."""
+
+    def initialize(self) -> None:
+        with self.reporting():
+            self.read_options()
+            self._physics = load_emulator(self.physics).physics if self.physics else None
+            if self.outside == "reject" and not self._physics:
+                raise InputError("`outside: reject` needs `physics`, whose ranges it applies.")
+            given = dict(self.extra_args)
+            try:
+                super().initialize()
+            except ComponentNotInstalledError:
+                raise InputError(CLASSY_MISSING) from None
+        if self._physics and "non_linear" not in given:
+            self.extra_args["non_linear"] = self._physics.extra_args["non_linear"]
+
+    def get_version(self) -> Any:
+        return classy.get_version(self)
+
+    def get_can_provide_params(self) -> Iterable[str]:
+        names = {*super().get_can_provide_params(), *DERIVED, *AMPLITUDES, "w_early"}
+        return names | {alias for alias, name in self.renames.items() if name in names}
+
+    def must_provide(self, **requirements: Any) -> None:
+        super().must_provide(**requirements)
+        # CLASS aborts where its non-linear table is incomplete, so `calculate` boosts these.
+        for key, collector in self.collectors.items():
+            if key[:2] == ("Pk_grid", True):
+                collector.kwargs["nonlinear"] = False
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        with self.reporting():
+            settings = self.settings(provider.model)
+            require_unambiguous(settings)
+            implied = implied_by(self._physics, settings) if self._physics else {}
+        self._args = implied | self.extra_args
+        if self._physics:
+            self._args[K_MAX] = max(self._args[K_MAX], self._physics.extra_args[K_MAX])
+        wanted = (*settings, *self._bounds, *self.derived_extra)
+        if any(name in AMPLITUDES for name in wanted) and not self._args["output"]:
+            self._args["output"] = "mPk"
+        if "mPk" not in self._args["output"]:
+            self._args = without(self._args, [K_MAX])
+        if not self._args["output"]:
+            self._args = without(self._args, NONLINEAR_SETTINGS)
+
+    def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
+        module = self.classy_module
+        try:
+            args = class_arguments(module.Class, self._args | self.translated(params))
+            # Spare the long run where the amplitude is already known to be out of bounds.
+            known = {"ln_A_s_1e10": np.log(1e10 * args["A_s"])} if "A_s" in args else {}
+            known = args | known | self.translated(params)
+            if not within({n: b for n, b in self._bounds.items() if n in known}, known):
+                return False
+            self._solver = Solver(module.Class, args, self.classy)
+            if not within({n: b for n, b in self._bounds.items() if n not in known}, self._solver):
+                return False
+            if (
+                self._physics
+                and self.outside == "reject"
+                and not self._physics.covers(self._solver)
+            ):
+                return False
+            super().calculate(state, want_derived, **params)
+            self._add_boosts(state)
+        except (module.CosmoComputationError, module.CosmoSevereError) as error:
+            detail = f"{params}: {error}"
+            at_this_point = isinstance(error, module.CosmoComputationError)
+            if self.stop_at_error or not (at_this_point or NEGATIVE_DENSITY in detail):
+                raise LoggedError(self.log, "CLASS stopped at %s", detail) from error
+            return self.reject("where CLASS fails", detail)
+        return True
+
+    def set(self, params_values_dict: dict) -> None:
+        """Nothing is left to set: `calculate` has run CLASS already."""
+
+    def _add_boosts(self, state: dict) -> None:
+        for key in self.collectors:
+            if key[0] == "Pk_grid":
+                k, z, power = state[key]
+                z, power = z[::-1], power[::-1]
+                if key[1]:
+                    boost = self._solver.spectra(z, k, cb="delta_nonu" in key).ln_boost
+                    power = power * np.exp(boost)
+                state[key] = k, z, power
+
+    def _get_derived_all(self, derived_requested: bool = True) -> tuple[dict, dict]:
+        names = self.output_params if derived_requested else []
+        return (
+            {name: self._solver[self.translate_param(name)] for name in names},
+            {name: self._solver[name] for name in self.derived_extra},
+        )
+
+    @classmethod
+    def get_path(cls, path: str) -> str:
+        return classy.get_path(path)

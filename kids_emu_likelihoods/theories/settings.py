@@ -1,0 +1,101 @@
+"""Checks that a run's CLASS settings mean the same on CLASS and on an emulator.
+
+Settings are a run's `extra_args` and cosmological parameters together, under CLASS's names.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..cosmology import background
+from ..cosmology.boltzmann import K_MAX
+from ..cosmology.parameters import AMPLITUDES, PIVOT, VARIES, equivalents, fixed, same_value
+from ..emulation.physics import Physics
+from ..errors import InputError
+from .trained_files import load_emulator, shipped
+
+Settings = Mapping[str, Any]
+
+BACKGROUND = {name for known in background.DEFAULTS for name in equivalents(known)}
+FLUID = {"Omega_Lambda": 0, "fluid_equation_of_state": "CLP", "use_ppf": "yes", "cs2_fld": 1}
+# CLASS's defaults, which a run may spell out.
+NEUTRAL = {
+    name: background.DEFAULTS[name] for name in ("Omega_k", "T_cmb", "deg_ncdm", "T_ncdm")
+} | {"alpha_s": 0, "k_pivot": PIVOT}
+# These say how much to compute, and not what.
+EXTENT = ("output", K_MAX, "P_k_max_h/Mpc", "nonlinear_min_k_max", "z_max_pk", "z_pk")
+
+
+def implied_by(physics: Physics, settings: Settings) -> dict[str, Any]:
+    """The settings that `physics` adds to a run's own, which must not contradict it."""
+    for name, value in physics.extra_args.items():
+        if name in settings and name not in EXTENT and not same_value(settings[name], value):
+            raise InputError(
+                f"`physics: {physics.name}` has {name} = {value}, but in this run it is "
+                f"{settings[name]}. Remove {name}, or choose another physics "
+                f"({', '.join(shipped())}), or use kids_emu_likelihoods.CLASS without `physics`."
+            )
+    implied = {**physics.extra_args, **physics.defaults}
+    return {
+        name: value
+        for name, value in implied.items()
+        if settings.keys().isdisjoint(equivalents(name))
+    }
+
+
+def require_trained(physics: Physics, settings: Settings) -> None:
+    """Refuse settings that the emulator of `physics` would ignore, or that it lacks."""
+    needed = [*map(equivalents, physics.inputs), AMPLITUDES]
+    known = {*physics.extra_args, *EXTENT, *(name for group in needed for name in group)}
+    for name, value in settings.items():
+        if name not in known and not (name in NEUTRAL and same_value(value, NEUTRAL[name])):
+            raise InputError(
+                f"The {physics.name} emulator was not trained on {name} ({value} in this run). "
+                f"It takes {', '.join(physics.inputs)} and an amplitude. Remove {name}, or "
+                "use kids_emu_likelihoods.CLASS."
+            )
+    for group in needed:
+        if not any(name in settings for name in group):
+            raise InputError(
+                f"The {physics.name} emulator needs {' or '.join(group)}. Add it to `params`."
+            )
+
+
+def matching_physics(settings: Settings) -> str:
+    """The shipped physics that CLASS would compute from these settings alone."""
+    settings = {"non_linear": "hmcode", **settings}  # as Cobaya's classy has it
+    choices = {name: load_emulator(name).physics for name in shipped()}
+    for name, physics in choices.items():
+        if all(key in settings for key in physics.defaults) and all(
+            key in EXTENT or same_value(settings.get(key), value)
+            for key, value in physics.extra_args.items()
+        ):
+            return name
+    listed = (f"`physics: {name}` ({_words(physics)})" for name, physics in choices.items())
+    raise InputError(
+        f"No shipped emulator agrees with this run's settings. Add {', or '.join(listed)}."
+    )
+
+
+def require_background(settings: Settings) -> None:
+    """Refuse settings whose expansion history the emulator would get wrong."""
+    numbers = fixed(settings)
+    for name, value in settings.items():
+        known = name in BACKGROUND and (name in numbers or value is VARIES)
+        if not known and not (name in FLUID and same_value(value, FLUID[name])):
+            raise InputError(
+                f"The emulator's background cannot take {name} = {value}. Remove it, "
+                "or use kids_emu_likelihoods.CLASS."
+            )
+    if {"w0_fld", "wa_fld", "w_early"} & set(settings) and "Omega_Lambda" not in settings:
+        raise InputError("w0_fld and wa_fld need `Omega_Lambda: 0` in `extra_args`, as in CLASS.")
+    species = settings.get("N_ncdm", 0)
+    if not (same_value(species, 1) or (same_value(species, 0) and "m_ncdm" not in settings)):
+        raise InputError(
+            "The emulator's massive neutrinos need `N_ncdm: 1`. For several of equal mass, "
+            "give their number as `deg_ncdm`."
+        )
+
+
+def _words(physics: Physics) -> str:
+    settings = [f"{name}: {value}" for name, value in physics.extra_args.items() if name != K_MAX]
+    return ", ".join([*settings, *physics.defaults])
