@@ -9,12 +9,16 @@ likelihood:
   kids_emu_likelihoods.KV450:
 
 params:
-  # A log-uniform S8 within `bounds` is the published prior, uniform in ln A_s, and it
+  # Uniform in ln S8 within `bounds` is the published prior, uniform in ln A_s, and it
   # straightens the posterior.
+  ln_S8:
+    prior: {min: -0.9, max: 0.1}
+    ref: {dist: norm, loc: -0.3, scale: 0.03}
+    proposal: 0.04
+    drop: true
+    latex: \ln S_8
   S8:
-    prior: {dist: loguniform, a: 0.4, b: 1.1}
-    ref: {dist: norm, loc: 0.74, scale: 0.02}
-    proposal: 0.03
+    value: "lambda ln_S8: np.exp(ln_S8)"
     latex: S_8
   omega_cdm:
     prior: {min: 0.01, max: 0.99}
@@ -42,7 +46,7 @@ params:
 
 sampler:
   mcmc:
-    Rminus1_stop: 0.02
-    learn_every: 100d
+    Rminus1_stop: 0.015
+    learn_every: 300d
 
 output: chains/kv450

@@ -19,8 +19,8 @@ MASSLESS_NEUTRINO = 7 / 8 * (4 / 11) ** (4 / 3)
 # CLASS's values for what a run leaves out.
 DEFAULTS = {
     "h": 0.67810,
-    "omega_b": 0.02238280,
-    "omega_cdm": 0.1201075,
+    "Omega_b": 0.02238280 / 0.67810**2,
+    "Omega_cdm": 0.1201075 / 0.67810**2,
     "Omega_k": 0.0,
     "w0_fld": -1.0,
     "wa_fld": 0.0,
@@ -77,14 +77,14 @@ class Background:
         species = p["N_ncdm"] * p["deg_ncdm"]
         relics = Relics(p["T_cmb"], p["N_ur"], species, p["m_ncdm"], p["T_ncdm"])
         h = p["H0"] / 100 if "H0" in p else p["h"]
-        omega_b = p["Omega_b"] * h**2 if "Omega_b" in p else p["omega_b"]
+        omega_b = p["omega_b"] if "omega_b" in p else p["Omega_b"] * h**2
         omega_nu = _massive_today(relics)
         if "Omega_m" in p:
             omega_cdm = p["Omega_m"] * h**2 - omega_b - omega_nu
         elif "omega_m" in p:
             omega_cdm = p["omega_m"] - omega_b - omega_nu
         else:
-            omega_cdm = p["Omega_cdm"] * h**2 if "Omega_cdm" in p else p["omega_cdm"]
+            omega_cdm = p["omega_cdm"] if "omega_cdm" in p else p["Omega_cdm"] * h**2
         wa = p["w_early"] - p["w0_fld"] if "w_early" in p else p["wa_fld"]
         return cls(h, omega_b, omega_cdm, omega_nu, p["Omega_k"], p["w0_fld"], wa, relics)
 
@@ -115,14 +115,14 @@ class Background:
         matter, curvature = self.omega_b + self.omega_cdm, self.Omega_k * self.h**2
         radiation = self.relics.massless()
         dark = self.h**2 - matter - curvature - radiation - self.omega_nu
-        rate = (radiation, matter, curvature) @ nodes.dilution + _massive(self.relics, grid)
+        rate = np.dot((radiation, matter, curvature), nodes.dilution) + _massive(self.relics, grid)
         if self.w0 == -1 and self.wa == 0:
             return rate + dark
-        return rate + dark * np.exp((1 + self.w0 + self.wa, self.wa) @ nodes.dark_energy)
+        return rate + dark * np.exp(np.dot((1 + self.w0 + self.wa, self.wa), nodes.dark_energy))
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         """The comoving radial distance χ and the Hubble distance c/H, in Mpc."""
-        both = _quadrature(grid).matrix @ self.squared_rate(grid) ** -0.5
+        both = _quadrature(grid).matrix.dot(self.squared_rate(grid) ** -0.5)
         return both[: len(grid.z)], both[len(grid.z) :]
 
 

@@ -8,14 +8,15 @@ from ..arrays import Array
 TOLERANCE = 5e-5
 
 
-def principal_components(tables: Array, count: int, weights: Array) -> tuple[Array, Array, Array]:
-    """The mean table, `count` basis tables, and each table's scores, of unit variance."""
+def principal_components(tables: Array, count: int, weights: Array) -> tuple[Array, Array]:
+    """A basis of the mean table and `count` more, and each table's scores, of unit variance."""
     mean = tables.mean(axis=0)
     weighted = ((tables - mean) * weights).reshape(len(tables), -1)
     left, singular, _ = np.linalg.svd(weighted, full_matrices=False)
     count = min(count, int(np.sum(singular > 1e-9 * singular[0])))
     scores = left[:, :count] * np.sqrt(len(tables))
-    return mean, np.tensordot(scores.T, tables - mean, axes=1) / len(tables), scores
+    components = np.tensordot(scores.T, tables - mean, axes=1) / len(tables)
+    return np.insert(components, 0, mean, axis=0), scores
 
 
 class Expansion:
@@ -33,7 +34,7 @@ class Expansion:
         self.cores = cores.reshape(len(cores), -1)
 
     def __call__(self, coefficients: Array) -> Array:
-        return self.in_z @ ((coefficients @ self.cores).reshape(self.shape) @ self.in_k)
+        return self.in_z.dot(coefficients.dot(self.cores).reshape(self.shape).dot(self.in_k))
 
 
 def _patterns(tensor: Array) -> Array:

@@ -19,7 +19,7 @@ from ..arrays import Array
 LN_LENGTH_LIMITS = (-2.5, 6.0)  # in standard deviations of the input
 LN_NUGGET_LIMITS = (-23.0, 0.0)
 # The kernel is tuned on this many outputs, so the important ones should come first.
-LEADING_OUTPUTS = 10
+LEADING_OUTPUTS = 20
 
 
 class Kernel(NamedTuple):
@@ -31,7 +31,13 @@ class Kernel(NamedTuple):
 
 def _matern(s: Array) -> Array:
     r = np.sqrt(np.abs(s))
-    return (1 + r + s * (0.4 + r * (1 / 15))) * np.exp(-r)
+    value = r * (1 / 15)
+    value += 0.4
+    value *= s
+    value += r
+    value += 1
+    value /= np.exp(r)
+    return value
 
 
 def _matern_decline(s: Array) -> Array:
@@ -100,17 +106,19 @@ class GaussianProcess:
 
     def __call__(self, x: Array) -> Array:
         """The predictive mean, for one point or for each row of `x`."""
-        return self._basis(x) @ self.weights
+        return self._basis(x).dot(self.weights)
 
     def _basis(self, x: Array) -> Array:
         """The kernel's value at each training point, and then the terms of the trend."""
-        columns, powers, to_distances, trend_terms = self._plan
-        terms = (x - self.centre).take(columns, axis=-1) ** powers
-        s = terms[..., : len(to_distances)] @ to_distances
+        columns, squares, to_distances, trend_terms = self._plan
+        terms = (x - self.centre).take(columns, axis=-1)
+        terms[..., 0] = 1
+        terms[..., squares] **= 2
+        s = terms[..., : len(to_distances)].dot(to_distances)
         return np.concatenate((KERNELS[self.kernel].value(s), terms[..., trend_terms]), axis=-1)
 
     @cached_property
-    def _plan(self) -> tuple[np.ndarray, Array, Array, slice | np.ndarray]:
+    def _plan(self) -> tuple[np.ndarray, slice, Array, slice | np.ndarray]:
         # Squared distances are linear in 1, x and x², the terms that the trend needs anyway.
         dimensions = len(self.lengths)
         columns, powers = _terms(len(self.centre), dimensions)
@@ -123,7 +131,8 @@ class GaussianProcess:
             ]
         )
         in_trend = powers <= self.order
-        return columns, powers, to_distances, slice(None) if in_trend.all() else in_trend
+        squares = slice(1 + dimensions, 1 + 2 * dimensions)
+        return columns, squares, to_distances, slice(None) if in_trend.all() else in_trend
 
 
 def _terms(inputs: int, dimensions: int) -> tuple[np.ndarray, Array]:

@@ -27,14 +27,16 @@ from .gp import GaussianProcess
 from .physics import Physics
 from .table import Table
 
-TRANSFER_COMPONENTS = 40
-BOOST_COMPONENTS = 60
+TRANSFER_COMPONENTS = 44
+BOOST_COMPONENTS = 72
 # The boost inherits the BAO, which move too fast with the densities for its own kernel.
 # Its trend therefore takes this many of the transfer's coefficients as covariates.
-COVARIATES = 16
+COVARIATES = 24
 # The boost depends on the amplitude and tilt most simply through the rms fluctuation in
 # the modes below this k in 1/Mpc, and in all modes.
 K_QUASILINEAR = 2.0
+# σ8 and the other single numbers are so smooth that more points would only cost time.
+POINTS_PER_INPUT = 100
 TINY = 1e-30  # a prior on the amplitude may start at zero
 REGRESSIONS = ("scalars", "transfer", "boost")
 
@@ -55,46 +57,38 @@ class PowerEmulator:
     @classmethod
     def fit(cls, physics: Physics, table: Table) -> "PowerEmulator":
         """Train on every run of `table`."""
-        inputs, points = Inputs(physics), [run.values for run in table.runs]
-        ln_A, rs_drag, sigma8 = (
-            np.array([point[name] for point in points])
-            for name in ("ln_A_s_1e10", "rs_drag", "sigma8")
+        z, k, inputs = table.z, table.k, Inputs(physics)
+        points = [run.values for run in table.runs]
+        ln_A, rs_drag, sigma8 = np.transpose(
+            [(point["ln_A_s_1e10"], point["rs_drag"], point["sigma8"]) for point in points]
         )
         ln_linear = np.array([run.ln_linear for run in table.runs])
-        rms = [
-            small_scale_amplitude(table.k, ln_linear[:, 0], k) for k in (K_QUASILINEAR, table.k[-1])
-        ]
+        rms = [small_scale_amplitude(k, ln_linear[:, 0], top) for top in (K_QUASILINEAR, k[-1])]
         scalars = np.log([sigma8, *rms, rs_drag]).T - np.outer(ln_A, [0.5, 0.5, 0.5, 0])
 
         # Errors count for each e-fold in k, and less beyond the redshifts of lensing surveys.
-        weights = np.outer(np.where(table.z < 2.5, 1, 0.3), np.gradient(np.log(table.k)) ** 0.5)
-        tilts = np.array([point.get("n_s", 1) - 1 for point in points])
-        primordial = np.tensordot(np.c_[ln_A, tilts], _primordial_basis(table.z, table.k), axes=1)
-        *transfer_basis, transfer = principal_components(
-            ln_linear - primordial, TRANSFER_COMPONENTS, weights
-        )
-        *boost_basis, boost = principal_components(
-            np.array([run.ln_boost for run in table.runs]), BOOST_COMPONENTS, weights
-        )
-        covariates = transfer[:, : min(COVARIATES, len(points) // 10)]
-        x_boost = [inputs.of_boost(*row) for row in zip(points, ln_A, scalars, strict=True)]
+        weights = np.outer(np.where(z < 2.5, 1, 0.3), np.gradient(np.log(k)) ** 0.5)
+        tilts = [point.get("n_s", 1) - 1 for point in points]
+        ln_transfer = ln_linear - np.tensordot(np.c_[ln_A, tilts], _primordial_basis(z, k), axes=1)
+        transfer_basis, transfer = principal_components(ln_transfer, TRANSFER_COMPONENTS, weights)
+        ln_boost = np.array([run.ln_boost for run in table.runs])
+        boost_basis, boost = principal_components(ln_boost, BOOST_COMPONENTS, weights)
 
+        x_scalars = np.array([inputs.of_scalars(point) for point in points])
+        x_transfer = np.array([inputs.of_transfer(point) for point in points])
+        x_boost = [inputs.of_boost(*row) for row in zip(points, ln_A, scalars, strict=True)]
+        covariates = transfer[:, : min(COVARIATES, len(points) // 20)]
+        some = np.random.default_rng(0).permutation(len(points))[
+            : POINTS_PER_INPUT * x_scalars.shape[1]
+        ]
         return cls(
             physics,
-            Grid(table.z, table.k),
-            GaussianProcess.fit(
-                np.array([inputs.of_scalars(p) for p in points[:]]),
-                scalars,
-                kernel="squared_exponential",
-            ),
-            GaussianProcess.fit(
-                np.array([inputs.of_transfer(p) for p in points]),
-                transfer,
-                kernel="squared_exponential",
-            ),
+            Grid(z, k),
+            GaussianProcess.fit(x_scalars[some], scalars[some], kernel="squared_exponential"),
+            GaussianProcess.fit(x_transfer, transfer),
             GaussianProcess.fit(np.c_[x_boost, covariates], boost, covariates=covariates.shape[1]),
-            np.insert(transfer_basis[1], 0, transfer_basis[0], axis=0),
-            np.insert(boost_basis[1], 0, boost_basis[0], axis=0),
+            transfer_basis,
+            boost_basis,
             {"class_version": table.class_version, "training_points": len(points)},
         )
 

@@ -19,7 +19,7 @@ ALIGNMENT_PIVOT = 0.3
 # Growth is read off the linear P at this k in 1/Mpc, inside any neutrino's free streaming.
 K_GROWTH = 2.0
 # Generous limits on χ/z in Mpc, which size the table of P.
-DISTANCE_PER_REDSHIFT = (1500.0, 12000.0)
+DISTANCE_PER_REDSHIFT = (1900.0, 11000.0)
 
 # From 1, t, t², t³ to the weights of four consecutive points, at t past the second.
 POWERS = np.arange(4.0)
@@ -59,12 +59,9 @@ class Limber:
         ln_ell = np.log(self.ell + 0.5)
         ln_k = np.arange(ln_ell[0] - np.log(farthest), ln_ell[-1] - np.log(nearest), LN_K_STEP)
         self._ln_farthest = np.log(farthest)
-        self._stencil = (
-            len(ln_k) * np.arange(len(rows))[:, None, None]
-            + multipoles.stride * np.arange(len(ln_ell))[:, None]
-            + np.arange(-1, 3)
-        )
-        self._last_start = len(ln_k) - self._stencil[0].max() - 1
+        self._row_starts = len(ln_k) * np.arange(len(rows))
+        self._stride = multipoles.stride
+        self._reach = multipoles.stride * (len(ln_ell) - 1) + 4
 
         self.distance_grid = Grid(np.concatenate([[0], shells.centres, rows]))
         self.power_grid = Grid(rows, np.exp(ln_k))
@@ -91,12 +88,15 @@ class Limber:
 
     def _power(self, cosmology: Cosmology, chi: Array) -> Array:
         table = cosmology.ln_power(self.power_grid, nonlinear=True)
-        t, start = np.modf((self._ln_farthest - np.log(chi)) / LN_K_STEP)
-        if not (start[-1] >= 1 and start[0] <= self._last_start):
+        t, start = np.modf((self._ln_farthest - np.log(chi)) / LN_K_STEP - 1)
+        if not (start[-1] > 0 and start[0] + self._reach <= table.shape[1]):
             raise ValueError("Distances are far from those of any H0 between 30 and 150 km/s/Mpc")
-        neighbours = table.take(self._stencil + start.astype(int)[:, None, None])
-        ln_power = neighbours @ (t[:, None] ** POWERS @ CUBIC)[:, :, None]
-        return np.exp(self._rows_to_shells @ ln_power[:, :, 0])
+        # For each start in the table, a view of the four neighbours of every multipole's k.
+        shape = (table.size - self._reach + 1, len(self.ell), 4)
+        windows = np.ndarray(shape, float, table, strides=(8, 8 * self._stride, 8))
+        weights = (t[:, None] ** POWERS).dot(CUBIC)
+        ln_power = windows[self._row_starts + start.astype(int)] @ weights[:, :, None]
+        return np.exp(self._rows_to_shells.dot(ln_power[:, :, 0]))
 
     def kernels(self, cone: Lightcone, shifts: Array, eta_IA: float = 0) -> tuple[Array, Array]:
         """Each bin's lensing kernel, and its alignment kernel for A_IA = −1."""

@@ -67,9 +67,9 @@ class ShearModel:
     def prediction(self, prepared: Prepared, values: Values) -> Array:
         prediction = self.observe(self.spectra(prepared, values))
         if (amplitudes := self.survey.systematics.amplitudes(values)) is not None:
-            prediction += amplitudes @ self.survey.templates
+            prediction += amplitudes.dot(self.survey.templates)
         return prediction
 
     def chi2(self, prepared: Prepared, values: Values) -> float:
-        residual = self.whitening @ (self.prediction(prepared, values) - self.survey.data)
-        return float(residual @ residual)
+        residual = self.whitening.dot(self.prediction(prepared, values) - self.survey.data)
+        return float(residual.dot(residual))

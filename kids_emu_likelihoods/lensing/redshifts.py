@@ -29,8 +29,8 @@ class Sources:
         x = z - shifts[:, None]
         piece = self.z.searchsorted(x)
         x -= starts.take(piece)
-        constant, linear, quadratic = pieces.take(piece + offsets, axis=-1)
-        return constant + x * (linear + x * quadratic)
+        terms = pieces.take(piece + offsets, axis=-1)
+        return terms[0] + x * (terms[1] + x * terms[2])
 
     @cached_property
     def _pieces(self) -> tuple[Array, np.ndarray, Array]:

@@ -18,7 +18,12 @@ log = logging.getLogger("kids_emu")
 
 def cache_folder() -> Path:
     """Where the package keeps what it can fetch or compute again."""
-    return platformdirs.user_cache_path("kids_emu_likelihoods")
+    chosen = os.environ.get("KIDS_EMU_CACHE")
+    return (
+        Path(chosen).expanduser()
+        if chosen
+        else platformdirs.user_cache_path("kids_emu_likelihoods")
+    )
 
 
 @dataclass(frozen=True)

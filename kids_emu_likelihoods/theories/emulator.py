@@ -43,6 +43,9 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         names = {*FROM_BACKGROUND, *FROM_POWER}
         return names | {alias for alias, name in self.renames.items() if name in names}
 
+    def get_can_provide(self) -> Iterable[str]:
+        return ["Cl"]  # so that a CMB likelihood meets the refusal below, with its remedy
+
     def must_provide(self, **requirements: Any) -> None:
         supplied = (*DISTANCES, *POWER, *FROM_BACKGROUND, *FROM_POWER)
         for name in requirements:

@@ -1,0 +1,57 @@
+"""What the benchmarks share: one core, and the best of several passes over fresh points."""
+
+import logging
+import os
+import time
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ[variable] = "1"
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
+def seconds_each(function, inputs, passes=7):
+    """The time of one call, from the fastest pass over `inputs`."""
+    times = []
+    for _ in range(passes):
+        start = time.perf_counter()
+        for value in inputs:
+            function(value)
+        times.append(time.perf_counter() - start)
+    return min(times) / len(inputs)
+
+
+def example_model(name, theory="Emulator", **likelihood_options):
+    """The model of a shipped yaml, on any of the theories."""
+    from cobaya import get_model
+    from cobaya.yaml import yaml_load
+
+    from kids_emu_likelihoods.example_files import examples
+
+    info = yaml_load(examples()[name])
+    (options,) = info["theory"].values()
+    info["theory"] = {f"kids_emu_likelihoods.{theory}": options}
+    info["likelihood"] = {n: (o or {}) | likelihood_options for n, o in info["likelihood"].items()}
+    return get_model(info, debug=logging.ERROR)
+
+
+def valid_points(model, count):
+    """Points around the reference point, each with every parameter changed."""
+    import numpy as np
+
+    random = np.random.default_rng(0)
+    return [model.get_valid_point(1000, random_state=random)[0] for _ in range(count)]
+
+
+def nuisance_steps(model, points):
+    """The same points, with the theory's parameters held at those of the first."""
+    import numpy as np
+
+    (theory,) = model.theory.values()
+    slow = [theory in components for components in model.sampled_dependence.values()]
+    return [np.where(slow, points[0], point) for point in points]
+
+
+def report(label, seconds, ours=None):
+    ratio = f"{seconds / ours:12,.1f} × ours" if ours else ""
+    print(f"{label:58}{1e3 * seconds:12.3f} ms{ratio}", flush=True)

@@ -1,0 +1,48 @@
+import os
+import socket
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated(tmp_path_factory):
+    """Keep the tests off the network, and out of the user's cache and Cobaya packages."""
+    connect = socket.getaddrinfo
+
+    def loopback_only(host, *args, **kwargs):
+        assert host in ("127.0.0.1", "localhost"), f"a test tried to reach {host}"
+        return connect(host, *args, **kwargs)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket, "getaddrinfo", loopback_only)
+        patch.setenv("KIDS_EMU_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("COBAYA_PACKAGES_PATH", str(tmp_path_factory.mktemp("packages")))
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        if mirror := os.environ.get("KIDS_EMU_DATA"):
+            patch.setenv("KIDS_EMU_DATA", str(Path(mirror).resolve()))
+        yield
+
+
+def survey_folder(name):
+    folder = Path(os.environ.get("KIDS_EMU_DATA", "unset"), name)
+    if not folder.is_dir():
+        stop = (
+            pytest.fail if os.environ.get("CI") and "KIDS_EMU_DATA" in os.environ else pytest.skip
+        )
+        stop(f"needs survey data: set KIDS_EMU_DATA to a folder that holds {name}/")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def kv450_data(isolated):
+    return survey_folder("kv450")
+
+
+@pytest.fixture(scope="session")
+def classy():
+    return pytest.importorskip("classy", reason="needs classy")

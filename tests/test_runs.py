@@ -1,0 +1,83 @@
+"""Whole runs, as a user starts them."""
+
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cobaya import run
+from cobaya.log import LoggedError
+from helpers import example, only
+
+from kids_emu_likelihoods.cli import main
+from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
+
+COBAYA_RUN = [sys.executable, "-m", "cobaya", "run"]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_quickstart_recovers_its_truth_and_plots(capsys):
+    main(["init"])
+    run("quickstart.yaml", override={"sampler": {"mcmc": {"seed": 1}}})
+    main(["plot", "chains/quickstart"])
+    rows = Path("chains/quickstart.constraints.txt").read_text().splitlines()[1:]
+    table = {name: np.array(values, float) for name, *values in map(str.split, rows)}
+    for name, truth in {"S8": 0.76, "shear_A_IA": 1, "omega_cdm": 0.12}.items():
+        assert table[name][3] < truth < table[name][4]
+    assert 0.02 < table["S8"][1] < 0.04
+    assert len(list(Path("chains").glob("*.png"))) == 3
+    with pytest.raises(SystemExit, match="has no S9"):
+        main(["plot", "chains/quickstart.1.txt", "--params", "S9"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["init"], "exists.*--force"),
+        (["init", "kv"], "kv450"),
+        (["plot", "none"], "no chain at none"),
+    ],
+)
+def test_command_errors(arguments, message):
+    Path("quickstart.yaml").write_text("mine")
+    with pytest.raises(SystemExit, match=message):
+        main(arguments)
+    assert Path("quickstart.yaml").read_text() == "mine"
+
+
+def test_an_interrupted_chain_resumes():
+    main(["init"])
+    text = Path("quickstart.yaml").read_text()
+    endless = text.replace("Rminus1_stop: 0.02", "Rminus1_stop: 0\n    output_every: 50")
+    Path("quickstart.yaml").write_text(endless)
+    chain = Path("chains/quickstart.1.txt")
+    with subprocess.Popen([*COBAYA_RUN, "quickstart.yaml"], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (chain.exists() and chain.stat().st_size > 50_000):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+    before = chain.read_text()
+    more = {"sampler": {"mcmc": {"max_samples": before.count("\n") + 200}}}
+    run("quickstart.yaml", resume=True, override=more)
+    assert chain.read_text().startswith(before)
+    assert chain.read_text().count("\n") > before.count("\n") + 100
+
+
+def test_a_chain_does_not_resume_on_another_emulator_file():
+    info = example("quickstart", output="chain", sampler={"mcmc": {"max_samples": 50}})
+    only(info["theory"])["physics"] = shutil.copy(shipped()["hmcode2016"], "mine.npz")
+    run(info)
+    emulator = load_emulator("mine.npz")
+    replace(emulator, boost_basis=1.01 * emulator.boost_basis).save(Path("mine.npz"))
+    with pytest.raises(LoggedError, match="Resuming not possible"):
+        run(info, resume=True)
+    with pytest.raises(LoggedError, match="emulator file or the data have changed"):
+        run("chain.updated.yaml", resume=True)

@@ -1,0 +1,51 @@
+"""The shipped emulators, on the CLASS runs that were kept out of their training."""
+
+import numpy as np
+import pytest
+from helpers import ROOT
+
+from kids_emu_likelihoods.emulation import validation
+from kids_emu_likelihoods.emulation.config import TrainingConfig
+from kids_emu_likelihoods.emulation.table import Table, run_class
+from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
+
+# The median and 95th percentile of the rms error in non-linear P, in per cent.
+TARGETS = {"hmcode2016": (0.05, 0.15)}
+
+
+@pytest.fixture(scope="module", params=list(shipped()))
+def held_out(request):
+    config = TrainingConfig.read(ROOT / "data" / f"{request.param}.yaml")
+    table = Table.load(ROOT / "data" / f"{request.param}.table.npz")
+    runs = {r: [table.find(point) for point in config.points(r, "test")] for r in config.sizes}
+    return load_emulator(request.param), runs
+
+
+def test_accuracy_where_lensing_posteriors_lie(held_out):
+    emulator, runs = held_out
+    central = [
+        run
+        for region in runs.values()
+        for run in region
+        if 0.5 < run.values["S8"] < 1.1 and 0.04 < run.values["omega_cdm"] < 0.35
+    ]
+    errors = validation.Errors.measure(emulator, central).summary()
+    assert len(central) > 70
+    assert np.less_equal(errors["nonlinear"][:2], TARGETS[emulator.physics.name]).all()
+    assert errors["linear"][2] <= 0.02
+    assert errors["sigma8"][2] <= 0.02
+
+
+def test_the_file_records_its_own_errors(held_out):
+    emulator, runs = held_out
+    for region, recorded in emulator.record["errors_percent"].items():
+        measured = validation.Errors.measure(emulator, runs[region]).summary()
+        assert measured["nonlinear"] == pytest.approx(recorded["nonlinear"], rel=0.1)
+
+
+def test_the_table_is_what_class_gives(held_out, classy):
+    emulator, runs = held_out
+    stored = runs["core"][0]
+    fresh = run_class(stored.point, emulator.physics.extra_args, emulator.grid.z, emulator.grid.k)
+    np.testing.assert_allclose(fresh.ln_linear, stored.ln_linear, atol=2e-4)
+    np.testing.assert_allclose(fresh.ln_boost, stored.ln_boost, atol=5e-4)
