@@ -1,6 +1,11 @@
 """The time of `model.logposterior`, beside the peers. Run: python benchmarks/steps.py"""
 
-from timing import example_model, nuisance_steps, report, seconds_each, valid_points  # isort: skip
+from timing import example_info, example_model, nuisance_steps, report, seconds_each, valid_points  # isort: skip
+import os
+import sys
+import tempfile
+from pathlib import Path
+
 import peers
 
 
@@ -18,19 +23,36 @@ def on_class(name, points):
     return seconds_each(model.logposterior, points[:4], passes=1)
 
 
-def main():
-    times = {}
-    for name in ("quickstart", "kv450"):
-        model = example_model(name)
-        points = valid_points(model, 1000)
-        times[name] = seconds_each(model.logposterior, points)
-        report(f"{name}, every parameter changed", times[name])
-        report(
-            f"{name}, nuisance only",
-            seconds_each(model.logposterior, nuisance_steps(model, points)),
-        )
+def both_steps(name, theory="Emulator", **options):
+    model = example_model(name, theory, **options)
+    points = valid_points(model, 1000)
+    label = f"{name} on {theory}" + "".join(f", {key}: {value}" for key, value in options.items())
+    seconds = seconds_each(model.logposterior, points)
+    report(label, seconds)
+    report("    nuisance only", seconds_each(model.logposterior, nuisance_steps(model, points)))
+    return model, points, seconds
 
-    ours = times["kv450"]
+
+def supernovae():
+    """JLA beside Cobaya's sn.jla, on the real table and V0 with five made-up matrices."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from cobaya import get_model
+    from made_up_jla import make_up_jla
+
+    with tempfile.TemporaryDirectory() as packages:
+        make_up_jla(Path(os.environ["KIDS_EMU_DATA"], "jla_partial"), Path(packages))
+        info = example_info("jla") | {"packages_path": packages}
+        ours, theirs = get_model(info), get_model(info | {"likelihood": {"sn.jla": None}})
+    points = valid_points(ours, 1000)
+    seconds = seconds_each(ours.logposterior, points)
+    report("jla on Emulator", seconds)
+    report(
+        "Cobaya's sn.jla on Emulator", seconds_each(theirs.logposterior, points[:20], 3), seconds
+    )
+
+
+def main():
+    model, points, ours = both_steps("kv450")
     (likelihood,), (theory,) = model.likelihood.values(), model.theory.values()
     optional("kv450 on CLASS", lambda: on_class("kv450", points), ours)
     optional(
@@ -39,6 +61,10 @@ def main():
         ours,
     )
     optional("CosmoPower-JAX, P(k) alone", peers.cosmopower_jax, ours)
+    both_steps("quickstart")
+    both_steps("kids450", nz_average=None)
+    both_steps("kids450", nz_average=100)
+    supernovae()
 
 
 if __name__ == "__main__":

@@ -22,8 +22,13 @@ def seconds_each(function, inputs, passes=7):
 
 
 def example_model(name, theory="Emulator", **likelihood_options):
-    """The model of a shipped yaml, on any of the theories."""
     from cobaya import get_model
+
+    return get_model(example_info(name, theory, **likelihood_options))
+
+
+def example_info(name, theory="Emulator", **likelihood_options):
+    """A shipped yaml, on any of the theories."""
     from cobaya.yaml import yaml_load
 
     from kids_emu_likelihoods.example_files import examples
@@ -32,7 +37,7 @@ def example_model(name, theory="Emulator", **likelihood_options):
     (options,) = info["theory"].values()
     info["theory"] = {f"kids_emu_likelihoods.{theory}": options}
     info["likelihood"] = {n: (o or {}) | likelihood_options for n, o in info["likelihood"].items()}
-    return get_model(info, debug=logging.ERROR)
+    return info | {"debug": logging.ERROR}
 
 
 def valid_points(model, count):

@@ -15,7 +15,7 @@ ranges:
 regions:
   core:  # where cosmic-shear posteriors lie
     ranges: {omega_cdm: [0.035, 0.4], S8: [0.4, 1.2]}
-    train: 512
+    train: 1024
     test: 100
   wide:  # the KiDS-450 prior
     ranges: {omega_cdm: [0.01, 0.4], ln_A_s_1e10: [1.5, 5]}

@@ -8,6 +8,9 @@ _MODULES = {
     "CLASS": "theories.exact",
     "Emulator": "theories.emulator",
     "KV450": "likelihoods.kv450",
+    "KiDS450": "likelihoods.kids450",
+    "JLA": "likelihoods.jla",
+    "JLABinned": "likelihoods.jla_binned",
     "CosmicShear": "likelihoods.cosmic_shear",
 }
 __all__ = list(_MODULES)

@@ -44,5 +44,15 @@ def kv450_data(isolated):
 
 
 @pytest.fixture(scope="session")
+def kids450_data(isolated):
+    return survey_folder("kids450")
+
+
+@pytest.fixture(scope="session")
+def jla_partial(isolated):
+    return survey_folder("jla_partial")
+
+
+@pytest.fixture(scope="session")
 def classy():
     return pytest.importorskip("classy", reason="needs classy")

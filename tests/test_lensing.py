@@ -94,7 +94,7 @@ def test_simulated_survey_against_pyccl():
         ccl.angular_cl(theirs, tracers[i], tracers[j], ell, p_of_k_a=power) / prefactor
         for i, j in zip(*np.triu_indices(5), strict=True)
     ]
-    expected = ShearModel(survey).observe(np.array(spectra))
+    expected = ShearModel(survey).bands(np.array(spectra)).ravel()
     assert mismatch(survey.data - expected, survey.covariance) < 0.002
 
 
@@ -102,7 +102,7 @@ def test_simulated_survey_against_pyccl():
 def shear():
     model = ShearModel(simulate({}, emulated()))
     prepared = model.prepare(emulated())
-    return lambda **values: model.spectra(prepared, values)
+    return lambda **values: model.prediction(prepared, values).reshape(15, -1)[:, :7]
 
 
 @given(st.floats(0.005, 0.1), st.floats(-0.1, 0.1))
@@ -115,7 +115,7 @@ def test_nuisance_parameters_act_as_defined(shear, shift, m):
 
 def test_alignment_slope_pivots_at_low_redshift(shear):
     def alignments(**values):
-        return (shear(shear_A_IA=1, **values) + shear(shear_A_IA=-1, **values) - 2 * shear())[:, 20]
+        return (shear(shear_A_IA=1, **values) + shear(shear_A_IA=-1, **values) - 2 * shear())[:, 3]
 
     ratio = alignments(shear_eta_IA=1) / alignments()
     assert ratio[0] == pytest.approx(1, abs=0.15)  # sources near z = 0.3

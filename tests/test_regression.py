@@ -1,5 +1,7 @@
 """The Gaussian process, against scikit-learn's and against closed forms."""
 
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from kids_emu_likelihoods.emulation import gp
+from kids_emu_likelihoods.emulation import regressors
 from kids_emu_likelihoods.emulation.components import TOLERANCE, Expansion
 from kids_emu_likelihoods.emulation.design import design
+from kids_emu_likelihoods.emulation.regressors import RULES, gp
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.uniform(-1, 1, (80, 3)), RANDOM.uniform(-1, 1, (20, 3))
@@ -30,6 +33,8 @@ def test_zero_mean_matches_scikit_learn(kernel):
     theirs = GaussianProcessRegressor(THEIRS[kernel], alpha=1e-6, optimizer=None).fit(X, truth(X))
     np.testing.assert_allclose(ours(NEW), theirs.predict(NEW), atol=1e-6)
     np.testing.assert_allclose(ours(NEW[0]), ours(NEW)[0], atol=1e-9)
+    variance = theirs.predict(NEW, return_std=True)[1][:, 0] ** 2
+    np.testing.assert_allclose(ours.unit_variance(NEW), variance, atol=1e-6)
 
 
 def test_a_linear_trend_is_the_limit_of_a_wide_prior_on_it():
@@ -37,6 +42,8 @@ def test_a_linear_trend_is_the_limit_of_a_wide_prior_on_it():
     wide = THEIRS["matern"] + 1e6 * kernels.DotProduct(1)
     theirs = GaussianProcessRegressor(wide, alpha=1e-4, optimizer=None).fit(X, truth(X))
     np.testing.assert_allclose(ours(NEW), theirs.predict(NEW), atol=1e-4)
+    variance = theirs.predict(NEW, return_std=True)[1][:, 0] ** 2
+    np.testing.assert_allclose(ours.unit_variance(NEW), variance, rtol=0.01, atol=1e-4)
 
 
 @pytest.mark.parametrize("kernel", THEIRS)
@@ -49,14 +56,19 @@ def test_gradient_of_the_marginal_likelihood(kernel):
     np.testing.assert_allclose(gp._cost(at, *args)[1], numerical, atol=1e-4)
 
 
-def test_fit_learns_a_smooth_function_and_its_covariate():
-    def with_covariate(x):
-        rough = np.sin(40 * x[:, :1])
-        return np.c_[x, rough], truth(x) + rough
-
-    fitted = gp.GaussianProcess.fit(*with_covariate(X), covariates=1)
-    inputs, expected = with_covariate(NEW)
-    np.testing.assert_allclose(fitted(inputs), expected, atol=0.02)
+@pytest.mark.parametrize(
+    ("name", "tolerance"),
+    [("gp", 1e-4), ("zero_mean_gp", 1e-3), ("pico", 0.01), ("network", 0.02)]
+    + [(rule, 2e-3) for rule in RULES],
+)
+def test_each_regressor_learns_a_smooth_function_and_is_stored_whole(name, tolerance):
+    x = np.random.default_rng(1).uniform(-1, 1, (450, 3))
+    fitted = regressors.FITTERS[name](x, truth(x))
+    assert np.std(fitted(NEW) - truth(NEW)) < tolerance
+    np.testing.assert_allclose(fitted(NEW[0]), fitted(NEW)[0], atol=1e-5)
+    arrays = {}
+    tree = json.loads(json.dumps(regressors.store(fitted, "mine", arrays)))
+    np.testing.assert_array_equal(regressors.restore(tree, arrays)(NEW), fitted(NEW))
 
 
 @given(st.integers(1, 70), st.integers(1, 70), st.booleans())

@@ -76,7 +76,9 @@ def test_a_chain_does_not_resume_on_another_emulator_file():
     only(info["theory"])["physics"] = shutil.copy(shipped()["hmcode2016"], "mine.npz")
     run(info)
     emulator = load_emulator("mine.npz")
-    replace(emulator, boost_basis=1.01 * emulator.boost_basis).save(Path("mine.npz"))
+    replace(emulator, bases={n: 1.001 * basis for n, basis in emulator.bases.items()}).save(
+        Path("mine.npz")
+    )
     with pytest.raises(LoggedError, match="Resuming not possible"):
         run(info, resume=True)
     with pytest.raises(LoggedError, match="emulator file or the data have changed"):

@@ -10,7 +10,7 @@ from kids_emu_likelihoods.emulation.table import Table, run_class
 from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
 
 # The median and 95th percentile of the rms error in non-linear P, in per cent.
-TARGETS = {"hmcode2016": (0.05, 0.15)}
+TARGETS = {"hmcode2016": (0.05, 0.15), "halofit": (0.05, 0.15)}
 
 
 @pytest.fixture(scope="module", params=list(shipped()))

@@ -9,6 +9,9 @@ from matplotlib.figure import Figure
 
 from ..errors import InputError
 from ..files import atomic
+from ..likelihoods.jla import JLA
+from ..likelihoods.jla_binned import JLABinned
+from ..likelihoods.shear import ShearLikelihood
 from .chains import Chain
 
 HEADLINE = ("S8", "Omega_m", "sigma8")
@@ -16,6 +19,8 @@ HEADLINE = ("S8", "Omega_m", "sigma8")
 STATISTICS = {
     "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
     "xi_minus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_-$ [arcmin]", 1),
+    "EE": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{EE}/2\pi$", 0),
+    "BB": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{BB}/2\pi$", 0),
 }
 
 
@@ -31,8 +36,11 @@ def plot_chain(
     figures = {"triangle": triangle([chain.samples], params)}
     chain.model.logposterior(chain.best_fit())
     for name, likelihood in chain.model.likelihood.items():
-        if hasattr(likelihood, "model") and hasattr(likelihood.model, "survey"):
-            figures |= shear_fits(name.rpartition(".")[2], likelihood)
+        label = name.rpartition(".")[2]
+        if isinstance(likelihood, ShearLikelihood):
+            figures |= shear_fits(label, likelihood)
+        elif isinstance(likelihood, JLA | JLABinned):
+            figures[label] = hubble_diagram(label, likelihood)
     return written + [save(figure, chain.file(f"{name}.png")) for name, figure in figures.items()]
 
 
@@ -114,3 +122,20 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
         figure.supylabel(y_label)
         figures[f"{label}.{statistic}"] = figure
     return figures
+
+
+def hubble_diagram(label: str, likelihood: Any) -> Figure:
+    """Supernova magnitudes against the last prediction, and their residuals."""
+    z, data, prediction = likelihood.z, likelihood.data, likelihood.prediction()
+    figure = Figure(figsize=(7, 6), layout="constrained")
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    top.plot(z, data, "k.", label="data")
+    top.plot(z, prediction, "+", color="C3", markersize=4, label="best fit")
+    top.set(xscale="log", ylabel="magnitude")
+    top.legend()
+    errors = np.sqrt(np.diag(likelihood.covariance))
+    bottom.errorbar(z, data - prediction, errors, fmt="k.", elinewidth=0.5, markersize=3)
+    bottom.axhline(0, color="C3")
+    bottom.set(xlabel="$z$", ylabel="data − best fit")
+    figure.suptitle(f"Best fit to {label}, {len(z)} points", parse_math=False)
+    return figure

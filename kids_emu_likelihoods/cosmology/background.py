@@ -32,6 +32,8 @@ DEFAULTS = {
     "T_ncdm": 0.71611,
 }
 
+EARLY_TIMES = Grid(np.array([1e4]))
+
 # A quadrature for the Fermi–Dirac distribution, in units of the temperature.
 _MOMENTA, _WEIGHTS = np.polynomial.laguerre.laggauss(20)
 _WEIGHTS = _WEIGHTS * _MOMENTA**2 / (1 + np.exp(-_MOMENTA)) * 15 / np.pi**4
@@ -109,12 +111,21 @@ class Background:
             "w_early": self.w0 + self.wa,
         }
 
+    @property
+    def _dark_energy(self) -> float:
+        rest = self.omega_b + self.omega_cdm + self.omega_nu + self.relics.massless()
+        return self.h**2 * (1 - self.Omega_k) - rest
+
+    def has_big_bang(self) -> bool:
+        """Whether H² stays positive all the way back."""
+        nothing_negative = self.Omega_k >= 0 and self._dark_energy >= 0
+        return nothing_negative or bool(self.squared_rate(EARLY_TIMES).min() > 0)
+
     def squared_rate(self, grid: Grid) -> Array:
         """(H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""
         nodes = _quadrature(grid)
         matter, curvature = self.omega_b + self.omega_cdm, self.Omega_k * self.h**2
-        radiation = self.relics.massless()
-        dark = self.h**2 - matter - curvature - radiation - self.omega_nu
+        radiation, dark = self.relics.massless(), self._dark_energy
         rate = np.dot((radiation, matter, curvature), nodes.dilution) + _massive(self.relics, grid)
         if self.w0 == -1 and self.wa == 0:
             return rate + dark
@@ -145,7 +156,7 @@ class _Quadrature(NamedTuple):
 def _quadrature(grid: Grid) -> _Quadrature:
     # 1/H is smooth in ln(1+z), so a few Chebyshev nodes give it and its integral exactly.
     span = max(np.log1p(grid.z.max()), 0.1)
-    degree = 16 + int(8 * span)
+    degree = 20 + int(12 * span)
     x = chebyshev.chebpts2(degree + 1)
     a = np.exp(-span * (x + 1) / 2)
     series = np.linalg.inv(chebyshev.chebvander(x, degree))

@@ -6,17 +6,33 @@ from ..arrays import Array
 
 # The rms error in ln P that evaluation may add, for coefficients of unit variance.
 TOLERANCE = 5e-5
+MOST_COMPONENTS = 100
 
 
-def principal_components(tables: Array, count: int, weights: Array) -> tuple[Array, Array]:
-    """A basis of the mean table and `count` more, and each table's scores, of unit variance."""
-    mean = tables.mean(axis=0)
-    weighted = ((tables - mean) * weights).reshape(len(tables), -1)
-    left, singular, _ = np.linalg.svd(weighted, full_matrices=False)
-    count = min(count, int(np.sum(singular > 1e-9 * singular[0])))
-    scores = left[:, :count] * np.sqrt(len(tables))
-    components = np.tensordot(scores.T, tables - mean, axes=1) / len(tables)
-    return np.insert(components, 0, mean, axis=0), scores
+def principal_components(tables: Array, error: float, weights: Array) -> tuple[Array, Array]:
+    """A basis of the mean table and then its components, and each table's scores.
+
+    There are enough components to leave the median table with an rms of `error`, under
+    `weights`. The scores have unit variance.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    mean, weights = tables.mean(axis=0), weights / np.linalg.norm(weights)
+    rows = ((tables - mean) * weights).reshape(len(tables), -1)
+    importance = np.ones(len(rows))
+    # A few extreme tables would take most of the components, so a second pass discounts them.
+    for _ in range(2):
+        rank = min(MOST_COMPONENTS, len(rows) - 1)
+        directions = randomized_svd(rows * importance[:, None], rank, random_state=0)[2]
+        scores = rows @ directions.T
+        left = np.abs((rows**2).sum(axis=1)[:, None] - np.cumsum(scores**2, axis=1)) ** 0.5
+        count = min(1 + int(np.sum(np.median(left, axis=0) > error)), rank)
+        importance = 1 / np.maximum(
+            left[:, count // 2] / (np.median(left[:, count // 2]) + 1e-12), 1
+        )
+    spread = scores[:, :count].std(axis=0)
+    components = (directions[:count] * spread[:, None]).reshape(count, *mean.shape) / weights
+    return np.insert(components, 0, mean, axis=0), scores[:, :count] / spread
 
 
 class Expansion:

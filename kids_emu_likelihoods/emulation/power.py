@@ -2,43 +2,46 @@
 
     ln P = primordial spectrum + linear transfer + non-linear boost
 
-The first is analytic. The other two are sums of principal components whose coefficients
-are regressed on the parameters. A third regression gives σ8 and other single numbers.
+The first is analytic. The others are sums of principal components whose coefficients are
+regressed on the parameters. One more regression gives σ8 and other single numbers.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, spline_matrix
 from ..cosmology.background import Background
 from ..cosmology.continuation import small_scale_amplitude
 from ..cosmology.interface import Grid, resampling
 from ..cosmology.parameters import FEEDBACK, PIVOT
 from ..files import load_archive, save_archive
+from . import regressors
 from .components import Expansion, principal_components
 from .design import LOGARITHMIC
-from .gp import GaussianProcess
 from .physics import Physics
+from .regressors import Fitter, GaussianProcess, Regressor
 from .table import Table
 
-TRANSFER_COMPONENTS = 44
-BOOST_COMPONENTS = 72
-# The boost inherits the BAO, which move too fast with the densities for its own kernel.
-# Its trend therefore takes this many of the transfer's coefficients as covariates.
-COVARIATES = 24
+# The rms in ln P that each term's principal components may leave out. The boost is split
+# because its wiggles, the BAO, change much faster with the densities than the rest of it.
+TERMS = {"transfer": 2.5e-5, "smooth": 1.5e-4, "wiggles": 1e-4}
+SMOOTH_NODES_PER_E_FOLD = 2.6
 # The boost depends on the amplitude and tilt most simply through the rms fluctuation in
-# the modes below this k in 1/Mpc, and in all modes.
-K_QUASILINEAR = 2.0
-# σ8 and the other single numbers are so smooth that more points would only cost time.
+# the modes below each of these k in 1/Mpc, and in all modes.
+K_RMS = (0.3, 2.0)
+# The single numbers are so smooth, and the wiggles so small, that more points than this
+# for each input would only cost time.
 POINTS_PER_INPUT = 100
+# P(k) is more evenly curved in these functions of the parameters.
+WARPS: dict[str, Callable[[float], float]] = {"m_ncdm": lambda mass: math.sqrt(abs(mass))}
+WARPS |= dict.fromkeys(LOGARITHMIC, lambda value: math.log(abs(value)))
 TINY = 1e-30  # a prior on the amplitude may start at zero
-REGRESSIONS = ("scalars", "transfer", "boost")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +50,17 @@ class PowerEmulator:
 
     physics: Physics
     grid: Grid
-    scalars: GaussianProcess
-    transfer: GaussianProcess
-    boost: GaussianProcess
-    transfer_basis: Array  # the mean table, then the components
-    boost_basis: Array
+    # ln σ8 and ln of each rms, all at ln_A_s_1e10 = 0, and then ln r_drag.
+    scalars: Regressor
+    # For each term, the regressor of its coefficients, and its mean table and components.
+    regressors: Mapping[str, Regressor]
+    bases: Mapping[str, Array]
     record: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, physics: Physics, table: Table) -> "PowerEmulator":
+    def fit(
+        cls, physics: Physics, table: Table, fit: Fitter = GaussianProcess.fit
+    ) -> "PowerEmulator":
         """Train on every run of `table`."""
         z, k, inputs = table.z, table.k, Inputs(physics)
         points = [run.values for run in table.runs]
@@ -63,63 +68,59 @@ class PowerEmulator:
             [(point["ln_A_s_1e10"], point["rs_drag"], point["sigma8"]) for point in points]
         )
         ln_linear = np.array([run.ln_linear for run in table.runs])
-        rms = [small_scale_amplitude(k, ln_linear[:, 0], top) for top in (K_QUASILINEAR, k[-1])]
-        scalars = np.log([sigma8, *rms, rs_drag]).T - np.outer(ln_A, [0.5, 0.5, 0.5, 0])
+        rms = [small_scale_amplitude(k, ln_linear[:, 0], top) for top in (*K_RMS, k[-1])]
+        scalars = np.c_[np.log([sigma8, *rms]).T - ln_A[:, None] / 2, np.log(rs_drag)]
 
+        tilts = [point.get("n_s", 1) - 1 for point in points]
+        primordial = np.tensordot(np.c_[ln_A, tilts], _primordial_basis(z, k), axes=1)
+        ln_boost = np.array([run.ln_boost for run in table.runs])
+        smooth = ln_boost @ _smoothing(k)
+        terms = {"transfer": ln_linear - primordial, "smooth": smooth, "wiggles": ln_boost - smooth}
         # Errors count for each e-fold in k, and less beyond the redshifts of lensing surveys.
         weights = np.outer(np.where(z < 2.5, 1, 0.3), np.gradient(np.log(k)) ** 0.5)
-        tilts = [point.get("n_s", 1) - 1 for point in points]
-        ln_transfer = ln_linear - np.tensordot(np.c_[ln_A, tilts], _primordial_basis(z, k), axes=1)
-        transfer_basis, transfer = principal_components(ln_transfer, TRANSFER_COMPONENTS, weights)
-        ln_boost = np.array([run.ln_boost for run in table.runs])
-        boost_basis, boost = principal_components(ln_boost, BOOST_COMPONENTS, weights)
+        bases, scores = {}, {}
+        for name, tables in terms.items():
+            bases[name], scores[name] = principal_components(tables, TERMS[name], weights)
 
         x_scalars = np.array([inputs.of_scalars(point) for point in points])
-        x_transfer = np.array([inputs.of_transfer(point) for point in points])
-        x_boost = [inputs.of_boost(*row) for row in zip(points, ln_A, scalars, strict=True)]
-        covariates = transfer[:, : min(COVARIATES, len(points) // 20)]
-        some = np.random.default_rng(0).permutation(len(points))[
-            : POINTS_PER_INPUT * x_scalars.shape[1]
-        ]
+        x_boost = np.array(
+            [inputs.of_boost(*row) for row in zip(points, ln_A, scalars, strict=True)]
+        )
+        fitted = {
+            "transfer": fit(np.array([inputs.of_transfer(p) for p in points]), scores["transfer"]),
+            "smooth": fit(x_boost, scores["smooth"]),
+            "wiggles": fit(*_thinned(x_boost, scores["wiggles"])),
+        }
         return cls(
             physics,
             Grid(z, k),
-            GaussianProcess.fit(x_scalars[some], scalars[some], kernel="squared_exponential"),
-            GaussianProcess.fit(x_transfer, transfer),
-            GaussianProcess.fit(np.c_[x_boost, covariates], boost, covariates=covariates.shape[1]),
-            transfer_basis,
-            boost_basis,
+            GaussianProcess.fit(*_thinned(x_scalars, scalars), kernel="squared_exponential"),
+            fitted,
+            bases,
             {"class_version": table.class_version, "training_points": len(points)},
         )
 
     def save(self, path: Path) -> None:
-        metadata = {"physics": asdict(self.physics), "record": self.record}
-        arrays = {
-            "z": self.grid.z,
-            "k": self.grid.k,
-            "transfer_basis": self.transfer_basis.astype(np.float32),
-            "boost_basis": self.boost_basis.astype(np.float32),
+        arrays = {"z": self.grid.z, "k": self.grid.k}
+        arrays |= {f"{name}.basis": basis.astype(np.float32) for name, basis in self.bases.items()}
+        described = {
+            name: regressors.store(regressor, name, arrays)
+            for name, regressor in {"scalars": self.scalars, **self.regressors}.items()
         }
-        for name in REGRESSIONS:
-            arrays |= {f"{name}.{key}": value for key, value in asdict(getattr(self, name)).items()}
+        metadata = {"physics": asdict(self.physics), "record": self.record, "regressors": described}
         save_archive(path, "emulator", metadata, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "PowerEmulator":
         metadata, arrays = load_archive(path, "emulator")
-        regressions = {
-            name: GaussianProcess(
-                **{f.name: arrays[f"{name}.{f.name}"][()] for f in fields(GaussianProcess)}
-            )
-            for name in REGRESSIONS
-        }
+        fitted = {n: regressors.restore(tree, arrays) for n, tree in metadata["regressors"].items()}
         return cls(
-            physics=Physics(**metadata["physics"]),
-            grid=Grid(arrays["z"], arrays["k"]),
-            transfer_basis=arrays["transfer_basis"].astype(float),
-            boost_basis=arrays["boost_basis"].astype(float),
-            record=metadata["record"],
-            **regressions,
+            Physics(**metadata["physics"]),
+            Grid(arrays["z"], arrays["k"]),
+            fitted.pop("scalars"),
+            fitted,
+            {name: arrays[f"{name}.basis"].astype(float) for name in fitted},
+            metadata["record"],
         )
 
     @cached_property
@@ -135,6 +136,7 @@ class Inputs:
         self.scalars = [name for name in physics.inputs if name not in FEEDBACK]
         self.transfer = [name for name in self.scalars if name != "n_s"]
         self.boost = [name for name in physics.inputs if name != "n_s"]
+        self.neutrino_share = {"m_ncdm", "omega_cdm", "omega_b"} <= set(self.boost)
 
     def of_scalars(self, point: Mapping[str, float]) -> list[float]:
         return _coordinates(self.scalars, point)
@@ -143,13 +145,31 @@ class Inputs:
         return _coordinates(self.transfer, point)
 
     def of_boost(self, point: Mapping[str, float], ln_A: float, scalars: Any) -> list[float]:
-        _, quasilinear, total, _ = scalars
-        slope = [total - quasilinear] if self.tilted else []
-        return [*_coordinates(self.boost, point), quasilinear + ln_A / 2, *slope]
+        _, large, middle, small, _ = scalars
+        x = _coordinates(self.boost, point)
+        if self.neutrino_share:
+            x[self.boost.index("m_ncdm")] = point["m_ncdm"] / (
+                point["omega_cdm"] + point["omega_b"]
+            )
+        slopes = [middle - large, small - middle] if self.tilted else []
+        return [*x, middle + ln_A / 2, *slopes]
 
 
 def _coordinates(names: Sequence[str], point: Mapping[str, float]) -> list[float]:
-    return [math.log(abs(point[name])) if name in LOGARITHMIC else point[name] for name in names]
+    return [WARPS.get(name, float)(point[name]) for name in names]
+
+
+def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
+    some = np.random.default_rng(0).permutation(len(x))[: POINTS_PER_INPUT * x.shape[1]]
+    return x[some], y[some]
+
+
+def _smoothing(k: Array) -> Array:
+    """The projection onto splines in ln k that are too coarse to follow the BAO."""
+    ln_k = np.log(k)
+    nodes = np.linspace(ln_k[0], ln_k[-1], round(SMOOTH_NODES_PER_E_FOLD * np.ptp(ln_k)))
+    splines = spline_matrix(nodes, ln_k)
+    return splines @ np.linalg.pinv(splines)
 
 
 def _primordial_basis(z: Array, k: Array) -> Array:
@@ -187,7 +207,7 @@ class EmulatedCosmology:
             "A_s": 1e-10 * math.exp(ln_A),
             "sigma8": sigma8,
             "S8": sigma8 * to_S8,
-            "rs_drag": math.exp(self.scalars[3]),
+            "rs_drag": math.exp(self.scalars[-1]),
         }
 
     def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
@@ -196,13 +216,21 @@ class EmulatedCosmology:
         expansion = _expansion(self.emulator, grid, nonlinear)
         return expansion(self._coefficients[: len(expansion.cores)])
 
+    def regressor_inputs(self) -> dict[str, Array]:
+        """What each term's regressor sees of this point."""
+        inputs = self.emulator.inputs
+        boost = np.array(inputs.of_boost(self.point, self.derived["ln_A_s_1e10"], self.scalars))
+        return {
+            "transfer": np.array(inputs.of_transfer(self.point)),
+            "smooth": boost,
+            "wiggles": boost,
+        }
+
     def _regress(self) -> Array:
-        emulator, point, ln_A = self.emulator, self.point, self.derived["ln_A_s_1e10"]
-        transfer = emulator.transfer(np.array(emulator.inputs.of_transfer(point)))
-        x = np.concatenate((emulator.inputs.of_boost(point, ln_A, self.scalars), transfer))
-        boost = emulator.boost(x[: len(emulator.boost.centre)])
-        tilt = point["n_s"] - 1 if emulator.inputs.tilted else 0
-        return np.concatenate(((ln_A, tilt, 1), transfer, boost))
+        tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
+        fitted = self.emulator.regressors
+        terms = [fitted[name](x) for name, x in self.regressor_inputs().items()]
+        return np.concatenate([(1, self.derived["ln_A_s_1e10"], tilt), *terms])
 
 
 @lru_cache(maxsize=32)
@@ -210,9 +238,8 @@ def _expansion(emulator: PowerEmulator, grid: Grid, nonlinear: bool) -> Expansio
     own = emulator.grid
     if grid.z.max() > own.z[-1] + 1e-9:
         raise ValueError(f"P(k,z) is emulated only up to z = {own.z[-1]:g}")
-    basis = np.concatenate([_primordial_basis(own.z, own.k), emulator.transfer_basis])
-    if nonlinear:
-        basis[2] += emulator.boost_basis[0]
-        basis = np.concatenate([basis, emulator.boost_basis[1:]])
+    bases = [emulator.bases[name] for name in (TERMS if nonlinear else ["transfer"])]
+    mean = sum(basis[:1] for basis in bases)
+    basis = np.concatenate([mean, _primordial_basis(own.z, own.k), *(basis[1:] for basis in bases)])
     in_z, in_k = resampling(own, grid)
     return Expansion(in_z @ basis @ in_k)

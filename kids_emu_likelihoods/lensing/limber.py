@@ -49,6 +49,7 @@ class Limber:
         self.edges = shells.edges
         self.z = z = shells.centres[: shells.lit]
         self._widths = np.diff(shells.edges)[: shells.lit]
+        self._unshifted = self._galaxies(np.zeros(sources.bins))
 
         # Along the light cone ln P is smooth in ln z, so it is looked up in a few rows only.
         span = np.log((z[-1] + 0.05) / (z[0] + 0.05))
@@ -98,14 +99,20 @@ class Limber:
         ln_power = windows[self._row_starts + start.astype(int)] @ weights[:, :, None]
         return np.exp(self._rows_to_shells.dot(ln_power[:, :, 0]))
 
-    def kernels(self, cone: Lightcone, shifts: Array, eta_IA: float = 0) -> tuple[Array, Array]:
+    def _galaxies(self, shifts: Array) -> tuple[Array, Array]:
+        """The share of each bin's galaxies in each shell, and beyond each lit one's near edge."""
+        beyond = self.sources.fraction_beyond(self.edges, shifts)
+        beyond = beyond / beyond[..., :1]
+        return beyond[..., :-1] - beyond[..., 1:], beyond[..., : len(self.z)]
+
+    def kernels(
+        self, cone: Lightcone, shifts: Array | None = None, eta_IA: float = 0
+    ) -> tuple[Array, Array]:
         """Each bin's lensing kernel, and its alignment kernel for A_IA = −1."""
         lit = len(self.z)
-        beyond = self.sources.fraction_beyond(self.edges, shifts)
-        beyond /= beyond[..., :1].copy()
-        share = beyond[..., :-1] - beyond[..., 1:]
+        share, beyond = self._unshifted if shifts is None else self._galaxies(shifts)
         nearness = (share / cone.chi)[..., ::-1].cumsum(axis=-1)[..., : -lit - 1 : -1]
-        efficiency = beyond[..., :lit] - cone.chi[:lit] * nearness
+        efficiency = beyond - cone.chi[:lit] * nearness
         alignment = cone.alignment
         if eta_IA:
             alignment = alignment * ((1 + self.z) / (1 + ALIGNMENT_PIVOT)) ** eta_IA

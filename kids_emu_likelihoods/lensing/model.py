@@ -8,9 +8,8 @@ from ..arrays import Array
 from ..cosmology.background import HUBBLE_DISTANCE
 from ..cosmology.interface import Cosmology
 from ..gaussian import whitening
-from .baryons import agn_suppression
+from .baryons import AGN
 from .limber import Lightcone, Limber
-from .multipoles import LN_K_STEP
 from .survey import Survey, Values
 
 
@@ -26,50 +25,56 @@ class ShearModel:
 
     def __init__(self, survey: Survey, *, agn: bool = False) -> None:
         self.survey = survey
-        self.agn = agn
         self.limber = Limber(survey.sources, survey.multipoles, survey.refinement)
+        self.agn = AGN(self.limber.z, survey.multipoles, survey.agn_k_max) if agn else None
         self.whitening = whitening(survey.covariance, survey.name)
         self._operator = np.ascontiguousarray(np.swapaxes(survey.operator, -1, -2))
         self._slots = np.array(survey.points.slot)
 
     def prepare(self, cosmology: Cosmology) -> Prepared:
         cone = self.limber.lightcone(cosmology)
-        if not self.agn:
+        if self.agn is None:
             return Prepared(cone, None)
-        chi = cone.chi[: len(self.limber.z)] * (HUBBLE_DISTANCE / cone.hubble_distance)
-        ln_k = np.log(self.limber.ell + 0.5) - np.log(chi)[:, None]
-        # The cut-off spans one interval between nodes, so that χ² has no steps.
-        interval = LN_K_STEP * self.survey.multipoles.stride
-        below_cut = (np.log(self.survey.agn_k_max) - ln_k) / interval + 0.5
-        power = cone.power * below_cut.clip(0, 1)
-        return Prepared(cone._replace(power=power), power * agn_suppression(self.limber.z, ln_k))
+        h = HUBBLE_DISTANCE / cone.hubble_distance
+        kept, suppression = self.agn(h * cone.chi[: len(self.limber.z)])
+        power = cone.power * kept
+        return Prepared(cone._replace(power=power), power * suppression)
 
     def spectra(self, prepared: Prepared, values: Values) -> Array:
-        """The observed C_ℓ of each pair of bins, at the multipole nodes."""
+        """C_ℓ of each pair of bins at the multipole nodes, alignments and baryons included."""
         cone, agn_loss = prepared
         systematics = self.survey.systematics
         lensing, alignment = self.limber.kernels(
             cone, systematics.shifts(values), values.get(systematics.eta_IA, 0)
         )
         kernels = lensing - values.get(systematics.A_IA, 0) * alignment
-        if (calibration := systematics.calibration(values)) is not None:
-            kernels *= calibration[:, None]
         power = cone.power
         if agn_loss is not None:
             power = power - values.get(systematics.A_bary, 0) * agn_loss
         return self.limber.spectra(kernels, kernels, power)
 
-    def observe(self, spectra: Array) -> Array:
-        """The data points that these spectra give."""
-        bands = spectra[..., None, :] @ self._operator
-        return bands.reshape(*spectra.shape[:-2], -1).take(self._slots, axis=-1)
+    def bands(self, spectra: Array) -> Array:
+        """Every band of every pair, for these spectra."""
+        return (spectra[..., None, :] @ self._operator)[..., 0, :]
+
+    def observed(self, bands: Array, values: Values) -> Array:
+        """The data points that `bands` give, with the additive and calibration biases."""
+        systematics = self.survey.systematics
+        if (additive := systematics.additive(values)) is not None:
+            bands = bands + additive
+        if (calibration := systematics.calibration(values)) is not None:
+            first, second = self.limber.pairs
+            bands = bands * (calibration[first] * calibration[second])[:, None]
+        return bands.reshape(*bands.shape[:-2], -1).take(self._slots, axis=-1)
 
     def prediction(self, prepared: Prepared, values: Values) -> Array:
-        prediction = self.observe(self.spectra(prepared, values))
-        if (amplitudes := self.survey.systematics.amplitudes(values)) is not None:
-            prediction += amplitudes.dot(self.survey.templates)
-        return prediction
+        """The model of the data, with a row for each realisation if n(z) has several."""
+        return self.observed(self.bands(self.spectra(prepared, values)), values)
 
     def chi2(self, prepared: Prepared, values: Values) -> float:
-        residual = self.whitening.dot(self.prediction(prepared, values) - self.survey.data)
-        return float(residual.dot(residual))
+        """χ², or −2 ln of the likelihood's mean over the realisations of n(z)."""
+        residual = (self.prediction(prepared, values) - self.survey.data).dot(self.whitening.T)
+        if residual.ndim == 1:
+            return float(residual.dot(residual))
+        each = np.vecdot(residual, residual)
+        return float(each.min() - 2 * np.log(np.exp((each.min() - each) / 2).mean()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +24,16 @@ class Systematics:
         )
         self.dz = [f"{prefix}_dz{number}" for number in range(1, bins + 1)]
 
-    def shifts(self, values: Values) -> Array:
-        """How far each bin's n(z) moves up."""
+    def shifts(self, values: Values) -> Array | None:
+        """How far each bin's n(z) moves up, if the survey has shifts."""
         return np.array([values.get(name, 0.0) for name in self.dz])
+
+    def additive(self, values: Values) -> Array | None:
+        """What is added to each band (columns) of each pair (rows), if anything is."""
+        return None
 
     def calibration(self, values: Values) -> Array | None:
         """1 + m for each bin, if the shear calibration is not in the data already."""
-        return None
-
-    def amplitudes(self, values: Values) -> Array | None:
-        """The weight of each of the survey's additive templates, if it has any."""
         return None
 
 
@@ -55,11 +56,10 @@ class Survey:
     multipoles: Multipoles
     # From C at the multipole nodes to the bands: one matrix, or one for each pair of bins.
     operator: Array
-    points: np.recarray  # the rows of `layout` that the data hold
+    points: Any  # the rows of `layout` that the data hold
     data: Array
     covariance: Array
     systematics: Systematics
-    templates: Array  # additive terms, a row for each
     refinement: int = 1  # of the redshift integrals
     agn_k_max: float = 100.0  # h/Mpc; with the AGN fit, P is zero beyond
 
@@ -72,5 +72,4 @@ class Survey:
             points=self.points[keep],
             data=self.data[keep],
             covariance=self.covariance[np.ix_(keep, keep)],
-            templates=self.templates[:, keep],
         )

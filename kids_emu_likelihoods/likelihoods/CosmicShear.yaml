@@ -1,5 +1,13 @@
 # true for a survey much like KV-450, or a description of one. See docs/likelihoods.md.
 simulate:
+# Your own n(z), or realisations of it, in place of the survey's. For a text table, say whether
+# its redshifts are centres or left_edges. See docs/likelihoods.md.
+nz_file:
+nz_column:
+# With both empty, the mean n(z). Or one realisation, counted from 0; or the likelihood's
+# average over the first so many realisations, or over all.
+nz_realisation:
+nz_average:
 # The redshift bins to keep, counted from 1. Empty for all.
 bins:
 # The angular bins to keep, by their centres in arcmin: [low, high], or one of those for

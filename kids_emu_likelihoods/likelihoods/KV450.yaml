@@ -4,6 +4,14 @@ path:
 # The n(z) calibration: DIR, sDIR, CCfit, DIR_C15, DIR_woCOSMOS, DIR_woCOSMOS-VVDS,
 # DIR_woDEEP2 or DIR_woVVDS.
 nz: DIR
+# Your own n(z), or realisations of it, in place of the survey's. For a text table, say whether
+# its redshifts are centres or left_edges. See docs/likelihoods.md.
+nz_file:
+nz_column:
+# With both empty, the mean n(z). Or one realisation, counted from 0; or the likelihood's
+# average over the first so many realisations, or over all.
+nz_realisation:
+nz_average:
 # The redshift bins to keep, counted from 1. Empty for all five.
 bins:
 # The angular bins to keep, by their centres in arcmin: [low, high], or five of those, one
@@ -12,6 +20,8 @@ theta_plus: [0.5, 72]
 theta_minus: [4.2, 300]
 # theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
 baryons: theory
+# true combines this with another likelihood of the same objects, as if they were independent.
+allow_overlap: false
 # Of the release. It is filled in, and stops a chain resuming on other data.
 checksum:
 stop_at_error: true

@@ -1,12 +1,12 @@
 """The likelihood of a simulated cosmic-shear survey."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from .. import options
 from ..cosmology.parameters import equivalents
 from ..errors import InputError
-from ..files import checksum, fingerprint
 from ..lensing.survey import Survey
 from ..surveys.cuts import in_bins, in_scales
 from ..surveys.simulated import DEFAULTS, binned_sources, simulate
@@ -28,8 +28,8 @@ class CosmicShear(ShearLikelihood):
     m_sigma: Any
 
     @classmethod
-    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
-        return fingerprint(checksum(trained_file(_description(options).get("physics", PHYSICS))))
+    def data_files(cls, options: Mapping[str, Any]) -> list[Path]:
+        return [trained_file(_description(options).get("physics", PHYSICS))]
 
     @classmethod
     def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:

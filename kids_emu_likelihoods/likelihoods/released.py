@@ -7,7 +7,6 @@ from typing import Any
 from cobaya.log import get_logger
 
 from ..errors import InputError
-from ..files import checksum, fingerprint
 from ..surveys.releases import Release
 from .shear import ShearLikelihood
 
@@ -17,11 +16,11 @@ class ReleasedShearLikelihood(ShearLikelihood):
 
     path: str | None
     _release: Release
+    _objects = "KiDS galaxies"
 
     @classmethod
-    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
-        # Each file is checked against the manifest as it is read.
-        return fingerprint(checksum(cls._release.manifest))
+    def data_files(cls, options: Mapping[str, Any]) -> list[Path]:
+        return [cls._release.manifest]  # which each file is checked against as it is read
 
     def files(self, names: Iterable[str]) -> list[Path]:
         """Verified copies of the release's named files."""

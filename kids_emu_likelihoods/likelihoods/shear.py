@@ -1,29 +1,53 @@
 """The Cobaya likelihood of any cosmic-shear survey."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from cobaya.likelihood import Likelihood
+import numpy as np
 
 from .. import options
 from ..arrays import Array
-from ..component import Component, settings_of
+from ..component import settings_of
 from ..errors import InputError
+from ..files import checksum, fingerprint
 from ..lensing.model import Prepared, ShearModel
+from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey
+from ..surveys.nz_files import MOST_REALISATIONS, read_nz
 from . import products
+from .base import DataLikelihood
 from .compatibility import feedback_setting, require_flat
 
 
-class ShearLikelihood(Component, Likelihood):
+class ShearLikelihood(DataLikelihood):
     """A subclass reads its `Survey`, and its yaml gives the options and the priors."""
 
     baryons: str
     bins: list[int] | None
+    nz_file: str | None
+    nz_column: str | None
+    nz_realisation: int | None
+    nz_average: int | str | None
 
     def read_survey(self) -> Survey:
         """The survey that the options describe, with its cuts applied."""
         raise NotImplementedError
+
+    def read_realisations(self, numbers: range | None) -> Sources:
+        """The survey's own realisations of n(z) with these numbers, or all of them."""
+        raise InputError(f"{self} has no n(z) realisations of its own. Give yours as `nz_file`.")
+
+    @classmethod
+    def data_files(cls, options: Mapping[str, Any]) -> list[Path]:
+        """The files whose content fixes the survey."""
+        raise NotImplementedError
+
+    @classmethod
+    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
+        own = [Path(str(options["nz_file"])).expanduser()] if options["nz_file"] else []
+        return fingerprint(*(checksum(f) for f in cls.data_files(options) + own if f.is_file()))
 
     @classmethod
     def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
@@ -31,7 +55,8 @@ class ShearLikelihood(Component, Likelihood):
         given = defaults | dict(input_options or {})
         unused = [] if str(given["baryons"]).upper() == "AGN" else ["A_bary"]
         if isinstance(given["bins"], list):
-            unused += [f"{p}{n}" for p in ("dz", "m") for n in range(100) if n not in given["bins"]]
+            dropped = [number for number in range(100) if number not in given["bins"]]
+            unused += [f"{name}{number}" for name in ("dz", "m", "A_noise") for number in dropped]
         params = {n: p for n, p in defaults["params"].items() if n.split("_", 1)[1] not in unused}
         return super().get_modified_defaults(defaults | {"params": params}, input_options)
 
@@ -39,8 +64,29 @@ class ShearLikelihood(Component, Likelihood):
         with self.reporting():
             self.require_same_files()
             agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
-            self.model = ShearModel(self.read_survey(), agn=agn)
+            survey = self.read_survey()
+            self.model = ShearModel(replace(survey, sources=self._sources(survey)), agn=agn)
         self._parameters_assigned = False
+
+    def _sources(self, survey: Survey) -> Sources:
+        """The mean n(z), one realisation of it, or those to average the likelihood over."""
+        numbers = None
+        if self.nz_realisation is not None:
+            if self.nz_average is not None:
+                raise InputError("Give `nz_realisation` or `nz_average`, and not both.")
+            first = options.integer("nz_realisation", self.nz_realisation, 0, MOST_REALISATIONS)
+            numbers = range(first, first + 1)
+        elif self.nz_average not in (None, "all"):
+            numbers = range(options.integer("nz_average", self.nz_average, 1, MOST_REALISATIONS))
+        averaged = self.nz_average is not None
+        if self.nz_file:
+            file = Path(str(self.nz_file)).expanduser()
+            sources = read_nz(file, self.nz_column, survey.sources.bins, numbers)
+        elif numbers or averaged:
+            sources = self.read_realisations(numbers)
+        else:
+            return survey.sources
+        return sources if averaged else sources.mean
 
     @property
     def data(self) -> Array:
@@ -90,15 +136,8 @@ class ShearLikelihood(Component, Likelihood):
             state[self] = self.model.prepare(cosmology), source
         return state[self][0]
 
-    def logp(self, **params_values: Any) -> float:
-        return -0.5 * self.model.chi2(self._prepared(), params_values)
+    def chi2(self, values: Mapping[str, float]) -> float:
+        return self.model.chi2(self._prepared(), values)
 
-    def prediction(self, **nuisance: float) -> Array:
-        """The model of `data` for the cosmology evaluated last.
-
-        Nuisance parameters that are not given keep their last values.
-        """
-        known = {*self.input_params, *self.get_can_support_params()}
-        if unknown := set(nuisance) - known:
-            raise TypeError(f"{self} has no parameter {unknown.pop()}. It has {sorted(known)}.")
-        return self.model.prediction(self._prepared(), self.current_state["params"] | nuisance)
+    def predict(self, values: Mapping[str, float]) -> Array:
+        return np.atleast_2d(self.model.prediction(self._prepared(), values)).mean(axis=0)

@@ -36,3 +36,11 @@ def in_scales(survey: Survey, limits: Mapping[str, tuple[str, Any]]) -> np.ndarr
                 low, high = ranges[number - 1].T
                 keep &= ~concerned | ((low <= points.scale) & (points.scale <= high))
     return keep
+
+
+def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> np.ndarray:
+    """Which points are of another statistic, or are among its `bands`, counted from 1."""
+    concerned = survey.points.statistic == statistic
+    scales = np.unique(survey.points.scale[concerned])
+    kept = [scales[number - 1] for number in options.numbered(option, bands, len(scales))]
+    return ~concerned | np.isin(survey.points.scale, kept)

@@ -1,6 +1,5 @@
 """KiDS+VIKING-450 correlation functions (Hildebrandt et al. 2020)."""
 
-from collections.abc import Callable, Iterable
 from itertools import combinations_with_replacement
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from ..arrays import Array
 from ..lensing.correlations import correlations
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey, Systematics, Values, layout
-from .releases import Release
+from .releases import Files, Release
 
 RELEASE = Release(
     "kv450",
@@ -33,14 +32,17 @@ PAIRS = [f"{i}_{j}" for i, j in combinations_with_replacement(range(1, 6), 2)]
 THETA_EDGES = np.geomspace(0.5, 300, 10)  # arcmin
 CALIBRATION_ERROR = 0.02
 
-Files = Callable[[Iterable[str]], list[Path]]
-
 
 class KV450Systematics(Systematics):
     """The c-terms: a constant offset in ellipticity, and a pattern across the camera."""
 
-    def amplitudes(self, values: Values) -> Array:
-        return np.array([values["kv450_dc"] ** 2, values["kv450_Ac"] ** 2])
+    def __init__(self, pattern: Array) -> None:
+        super().__init__("kv450", len(BINS))
+        in_xi_plus = np.array([np.ones_like(pattern), pattern])
+        self.templates = np.hstack([in_xi_plus, 0 * in_xi_plus])
+
+    def additive(self, values: Values) -> Array:
+        return np.dot((values["kv450_dc"] ** 2, values["kv450_Ac"] ** 2), self.templates)
 
 
 def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
@@ -57,7 +59,6 @@ def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
         "SUPPLEMENTARY_FILES/THEORY_for_COV_MAT_xi_pm_files/"
         "THEORY_for_COV_MAT_xi_pm_tomo_{}_logbin.dat",
     )
-    pattern = np.tile(np.loadtxt(c_term)[:, 3], 2 * len(PAIRS))
     return Survey(
         name="KV-450",
         sources=_sources(files, nz),
@@ -67,8 +68,7 @@ def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
         data=data,
         covariance=_covariance(covariance)
         + 4 * CALIBRATION_ERROR**2 * np.outer(fiducial, fiducial),
-        systematics=KV450Systematics("kv450", len(BINS)),
-        templates=np.array([np.ones_like(pattern), pattern]) * (points.statistic == "xi_plus"),
+        systematics=KV450Systematics(np.loadtxt(c_term)[:, 3]),
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..files import atomic, checksum
 
 TIMEOUT = 30  # seconds without a byte
+Files = Callable[[Iterable[str]], list[Path]]  # from names in a release to verified copies
 log = logging.getLogger("kids_emu")
 
 

@@ -73,7 +73,7 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
 
     limber = Limber(sources, statistic.multipoles)
     cone = limber.lightcone(cosmology)
-    lensing, alignment = limber.kernels(cone, np.zeros(sources.bins))
+    lensing, alignment = limber.kernels(cone)
     kernels = lensing - A_IA * alignment
     spectra = limber.spectra(kernels, kernels, cone.power)
     data = (spectra @ statistic.operator.T).ravel()
@@ -90,7 +90,6 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
         data=data,
         covariance=covariance,
         systematics=CalibratedSystematics("shear", sources.bins),
-        templates=np.empty((0, len(data))),
     )
 
 

@@ -1,6 +1,7 @@
 """The emulator of CLASS, as a Cobaya theory."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +19,7 @@ from ..emulation.physics import within
 from ..errors import InputError
 from . import priors
 from .base import CosmologyTheory
-from .evaluator import FROM_BACKGROUND, FROM_POWER, Evaluator, OutOfRange, Point
+from .evaluator import FROM_BACKGROUND, FROM_POWER, Evaluator, OutOfRange, Point, Unphysical
 from .settings import EXTENT
 
 DISTANCES = ("Hubble", "comoving_radial_distance", "angular_diameter_distance")
@@ -89,7 +90,8 @@ class Emulator(CosmologyTheory, BoltzmannBase):
     def _require_prior_covered(self, model: Any) -> None:
         try:
             for params in priors.probes(model, self):
-                self.evaluator(self.translated(params))
+                with suppress(Unphysical):
+                    self.evaluator(self.translated(params))
         except OutOfRange as excess:
             raise InputError(f"The prior reaches {excess}. {REMEDY}") from None
 
@@ -99,6 +101,8 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             point = self.evaluator(params)
         except OutOfRange as excess:
             point = self._outside(params, excess)
+        except Unphysical:
+            return self.reject("whose universe has no big bang", params)
         if point is None:
             return False
         state["point"] = point

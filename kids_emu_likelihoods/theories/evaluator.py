@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..cosmology.background import Background
-from ..cosmology.boltzmann import NONLINEAR_SETTINGS
-from ..cosmology.parameters import AMPLITUDES, VARIES, fixed, require_unambiguous, without
+from ..cosmology.parameters import AMPLITUDES, fixed, require_unambiguous, without
 from ..emulation.physics import Ranges, within
 from ..emulation.power import EmulatedCosmology
 from . import settings as checks
@@ -17,6 +16,10 @@ FROM_POWER = (*AMPLITUDES, "rs_drag")
 
 class OutOfRange(Exception):
     """A point that the emulator cannot serve. The message says where it lies."""
+
+
+class Unphysical(Exception):
+    """A point whose universe cannot exist, which CLASS rejects too."""
 
 
 class Point(NamedTuple):
@@ -37,7 +40,6 @@ class Evaluator:
         self, settings: checks.Settings, physics: str | None, bounds: Ranges, *, power: bool
     ) -> None:
         require_unambiguous(settings)
-        unused = (*checks.EXTENT, *(n for n in NONLINEAR_SETTINGS if settings.get(n) is not VARIES))
         power = (
             power
             or any(name in FROM_POWER for name in bounds)
@@ -51,7 +53,7 @@ class Evaluator:
         if emulator and power:
             checks.require_trained(emulator.physics, settings)
         else:
-            checks.require_background(without(settings, unused))
+            checks.require_background(settings)
 
         self.emulator = emulator if power else None
         self.settings = settings
@@ -67,8 +69,10 @@ class Evaluator:
         if not within(self._early_bounds, values):
             return None
         if self.emulator is None:
-            if background.omega_cdm < 0:
+            if background.omega_cdm < -1e-9:
                 raise OutOfRange(f"omega_cdm = {background.omega_cdm:.4g}, which is negative")
+            if not background.has_big_bang():
+                raise Unphysical
             return Point(background, values)
 
         physics = self.emulator.physics

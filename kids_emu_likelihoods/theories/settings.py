@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..cosmology import background
-from ..cosmology.boltzmann import K_MAX
+from ..cosmology.boltzmann import K_MAX, NONLINEAR_SETTINGS
 from ..cosmology.parameters import AMPLITUDES, PIVOT, VARIES, equivalents, fixed, same_value
 from ..emulation.physics import Physics
 from ..errors import InputError
@@ -80,6 +80,8 @@ def require_background(settings: Settings) -> None:
     """Refuse settings whose expansion history the emulator would get wrong."""
     numbers = fixed(settings)
     for name, value in settings.items():
+        if name in (*EXTENT, *NONLINEAR_SETTINGS, "YHe") and value is not VARIES:
+            continue  # no distance depends on it
         known = name in BACKGROUND and (name in numbers or value is VARIES)
         if not known and not (name in FLUID and same_value(value, FLUID[name])):
             raise InputError(

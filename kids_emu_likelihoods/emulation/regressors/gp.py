@@ -14,12 +14,13 @@ import numpy as np
 from scipy.linalg import cho_solve, lapack
 from scipy.spatial.distance import cdist
 
-from ..arrays import Array
+from ...arrays import Array
 
 LN_LENGTH_LIMITS = (-2.5, 6.0)  # in standard deviations of the input
 LN_NUGGET_LIMITS = (-23.0, 0.0)
 # The kernel is tuned on this many outputs, so the important ones should come first.
 LEADING_OUTPUTS = 20
+MOST_POINTS_TUNED = 1500
 
 
 class Kernel(NamedTuple):
@@ -57,37 +58,36 @@ KERNELS = {
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    """A trained GP. Inputs beyond those that `lengths` covers enter only the trend."""
+    """A trained GP."""
 
     kernel: str
-    order: int  # of the trend; -1 for a GP of zero mean
-    centre: Array
+    order: int  # of the trend, up to 2; -1 for a GP of zero mean
     lengths: Array
     nugget: float
+    centre: Array
     inputs: Array  # of training, less `centre`
     weights: Array  # of each training point, and then of each term of the trend
+    amplitudes: Array  # each output's prior variance
 
     @classmethod
     def fit(
-        cls, x: Array, y: Array, *, kernel: str = "matern", order: int = 2, covariates: int = 0
+        cls, x: Array, y: Array, *, kernel: str = "matern", order: int = 2
     ) -> "GaussianProcess":
         """Train on rows of `x` and `y`, maximising the marginal likelihood."""
         from scipy.optimize import minimize
 
-        dimensions = x.shape[1] - covariates
-        scale = x[:, :dimensions].std(axis=0)
-        unit = (x[:, :dimensions] - x[:, :dimensions].mean(axis=0)) / scale
-        trend = _trend(x - x.mean(axis=0), dimensions, order)
+        some = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS_TUNED]
+        unit = ((x - x.mean(axis=0)) / x.std(axis=0))[some]
         best = minimize(
             _cost,
-            np.append(np.full(dimensions, 0.5), -12),
-            args=(unit, y[:, :LEADING_OUTPUTS], trend, KERNELS[kernel]),
+            np.append(np.full(x.shape[1], 0.5), -12),
+            args=(unit, y[some, :LEADING_OUTPUTS], _trend(unit, order), KERNELS[kernel]),
             jac=True,
             method="L-BFGS-B",
-            bounds=[LN_LENGTH_LIMITS] * dimensions + [LN_NUGGET_LIMITS],
+            bounds=[LN_LENGTH_LIMITS] * x.shape[1] + [LN_NUGGET_LIMITS],
             options={"maxiter": 60, "ftol": 1e-5},
         ).x
-        lengths, nugget = np.exp(best[:-1]) * scale, float(np.exp(best[-1]))
+        lengths, nugget = np.exp(best[:-1]) * x.std(axis=0), float(np.exp(best[-1]))
         return cls.condition(x, y, lengths, nugget, kernel=kernel, order=order)
 
     @classmethod
@@ -96,55 +96,69 @@ class GaussianProcess:
     ) -> "GaussianProcess":
         """Train with the kernel's hyperparameters given."""
         centre = x.mean(axis=0)
-        scaled = (x - centre)[:, : len(lengths)] / lengths
-        factor = _factor(KERNELS[kernel].value(cdist(scaled, scaled, "sqeuclidean")), nugget)
-        trend = _trend(x - centre, len(lengths), order)
+        factor, trend = _training_matrices(x - centre, lengths, nugget, kernel, order)
         projected = cho_solve((factor, True), trend)
         coefficients = np.linalg.solve(trend.T @ projected, projected.T @ y)
-        weights = np.vstack([cho_solve((factor, True), y - trend @ coefficients), coefficients])
-        return cls(kernel, order, centre, lengths, nugget, x - centre, weights)
+        weights = cho_solve((factor, True), y - trend @ coefficients)
+        amplitudes = np.abs((weights * y).sum(axis=0)) / (len(y) - trend.shape[1])
+        weights = np.vstack([weights, coefficients])
+        return cls(kernel, order, lengths, nugget, centre, x - centre, weights, amplitudes)
 
     def __call__(self, x: Array) -> Array:
         """The predictive mean, for one point or for each row of `x`."""
         return self._basis(x).dot(self.weights)
 
+    def variance(self, x: Array) -> Array:
+        """The predictive variance of each output."""
+        return self.unit_variance(x)[..., None] * self.amplitudes
+
+    def unit_variance(self, x: Array) -> Array:
+        """The predictive variance as a share of the prior's. It is the same for all outputs."""
+        rotation, signs = self._uncertainty
+        return np.maximum(1 - (self._basis(x).dot(rotation) ** 2).dot(signs), self.nugget)
+
     def _basis(self, x: Array) -> Array:
         """The kernel's value at each training point, and then the terms of the trend."""
-        columns, squares, to_distances, trend_terms = self._plan
+        columns, to_distances = self._plan
         terms = (x - self.centre).take(columns, axis=-1)
         terms[..., 0] = 1
-        terms[..., squares] **= 2
-        s = terms[..., : len(to_distances)].dot(to_distances)
-        return np.concatenate((KERNELS[self.kernel].value(s), terms[..., trend_terms]), axis=-1)
+        terms[..., 1 + len(self.centre) :] **= 2
+        values = KERNELS[self.kernel].value(terms.dot(to_distances))
+        return np.concatenate((values, terms[..., : len(self.weights) - len(self.inputs)]), axis=-1)
 
     @cached_property
-    def _plan(self) -> tuple[np.ndarray, slice, Array, slice | np.ndarray]:
+    def _plan(self) -> tuple[np.ndarray, Array]:
         # Squared distances are linear in 1, x and x², the terms that the trend needs anyway.
-        dimensions = len(self.lengths)
-        columns, powers = _terms(len(self.centre), dimensions)
-        scaled = self.inputs[:, :dimensions] / self.lengths
-        to_distances = np.vstack(
-            [
-                (scaled**2).sum(axis=1),
-                (-2 * scaled / self.lengths).T,
-                np.outer(self.lengths**-2, np.ones(len(scaled))),
-            ]
+        scaled, each = self.inputs / self.lengths, np.arange(len(self.centre))
+        to_distances = [
+            (scaled**2).sum(axis=1),
+            (-2 * scaled / self.lengths).T,
+            np.outer(self.lengths**-2, np.ones(len(scaled))),
+        ]
+        return np.concatenate([[0], each, each]), np.vstack(to_distances)
+
+    @cached_property
+    def _uncertainty(self) -> tuple[Array, Array]:
+        """From the basis to what the training explains (+) and the trend leaves open (−)."""
+        factor, trend = _training_matrices(
+            self.inputs, self.lengths, self.nugget, self.kernel, self.order
         )
-        in_trend = powers <= self.order
-        squares = slice(1 + dimensions, 1 + 2 * dimensions)
-        return columns, squares, to_distances, slice(None) if in_trend.all() else in_trend
+        whiten = lapack.dtrtri(factor, lower=True)[0]
+        orthogonal, root = np.linalg.qr(whiten @ trend)
+        empty = np.zeros(trend.T.shape)
+        rotation = np.block([[whiten.T, -whiten.T @ orthogonal], [empty, np.linalg.inv(root)]])
+        return rotation, np.repeat([1.0, -1.0], trend.shape)
 
 
-def _terms(inputs: int, dimensions: int) -> tuple[np.ndarray, Array]:
-    """The column and power of 1, each x, each x², and each covariate."""
-    varying, covariates = np.arange(dimensions), np.arange(dimensions, inputs)
-    powers = np.repeat([0.0, 1, 2, 1], [1, dimensions, dimensions, len(covariates)])
-    return np.concatenate([[0], varying, varying, covariates]), powers
+def _trend(x: Array, order: int) -> Array:
+    return np.hstack([np.empty((len(x), 0)), *[np.ones((len(x), 1)), x, x**2][: order + 1]])
 
 
-def _trend(x: Array, dimensions: int, order: int) -> Array:
-    columns, powers = _terms(x.shape[1], dimensions)
-    return (x[:, columns] ** powers)[:, powers <= order]
+def _training_matrices(
+    x: Array, lengths: Array, nugget: float, kernel: str, order: int
+) -> tuple[Array, Array]:
+    correlation = KERNELS[kernel].value(cdist(x / lengths, x / lengths, "sqeuclidean"))
+    return _factor(correlation, nugget), _trend(x, order)
 
 
 def _factor(correlation: Array, nugget: float) -> Array:

@@ -1,0 +1,53 @@
+"""What every likelihood of this package offers."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cobaya.likelihood import Likelihood
+from cobaya.log import LoggedError
+
+from ..arrays import Array
+from ..component import Component
+
+
+class DataLikelihood(Component, Likelihood):
+    """A likelihood with `data`, a `covariance` and a `prediction`."""
+
+    # What the data were measured from. Two likelihoods of the same objects are correlated.
+    _objects: str | None = None
+
+    def chi2(self, values: Mapping[str, float]) -> float:
+        """−2 ln L for the current cosmology and these nuisance parameters."""
+        raise NotImplementedError
+
+    def predict(self, values: Mapping[str, float]) -> Array:
+        """The model of `data` for the current cosmology and these nuisance parameters."""
+        raise NotImplementedError
+
+    def logp(self, **params_values: Any) -> float:
+        return -0.5 * self.chi2(params_values)
+
+    def prediction(self, **nuisance: float) -> Array:
+        """The model of `data` for the cosmology evaluated last.
+
+        Nuisance parameters that are not given keep their last values.
+        """
+        known = {*self.input_params, *self.get_can_support_params()}
+        if unknown := set(nuisance) - known:
+            raise TypeError(f"{self} has no parameter {unknown.pop()}. It has {sorted(known)}.")
+        return self.predict(self.current_state["params"] | nuisance)
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        sharing = [
+            likelihood
+            for likelihood in provider.model.likelihood.values()
+            if self._objects and getattr(likelihood, "_objects", None) == self._objects
+        ]
+        if len(sharing) > 1 and not any(likelihood.allow_overlap for likelihood in sharing):
+            raise LoggedError(
+                self.log,
+                f"{' and '.join(map(str, sharing))} measure the same {self._objects}, so "
+                "multiplying them would count those twice. Keep one, or set "
+                "`allow_overlap: true` on one to combine them as if they were independent.",
+            )

@@ -1,0 +1,140 @@
+"""The likelihood of JLA's 740 supernovae."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cobaya.tools import resolve_packages_path
+
+from .. import options
+from ..arrays import Array
+from ..errors import InputError
+from ..files import checksum, fingerprint
+from ..gaussian import cholesky
+from ..supernovae.model import NUISANCE, LightCurveModel
+from ..surveys.jla import MATRICES, TABLE, read_jla
+from ..surveys.releases import cache_folder
+from .base import DataLikelihood
+
+PARAMETERS = {name: f"jla_{name}" for name in NUISANCE}
+BEST_FIT = {"alpha": 0.141, "beta": 3.101}
+
+
+class JLA(DataLikelihood):
+    r"""The 740 supernovae of the Joint Light-curve Analysis \cite{Betoule:2014frx}."""
+
+    path: str | None
+    marginalise: list[str] | None
+    covariance_at: list[float] | None
+    log_det: bool
+    allow_overlap: bool
+    _objects = "JLA supernovae"
+
+    @classmethod
+    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
+        folder = _installed(options["path"], resolve_packages_path())
+        files = [folder / name for name in (TABLE, *MATRICES)] if folder else []
+        return fingerprint(*(checksum(file) for file in files if file.is_file()))
+
+    @classmethod
+    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
+        names = (defaults | dict(input_options or {}))["marginalise"] or []
+        if not isinstance(names, list):
+            raise InputError(f"`marginalise` must be a list, such as [M, dM], not {names!r}.")
+        names = [
+            options.choice("marginalise", str(n).removeprefix("jla_"), NUISANCE) for n in names
+        ]
+        params = {p: defaults["params"][p] for name, p in PARAMETERS.items() if name not in names}
+        return super().get_modified_defaults(defaults | {"params": params}, input_options)
+
+    def get_can_support_params(self) -> Iterable[str]:
+        return PARAMETERS.values()
+
+    def initialize_with_params(self) -> None:
+        # Whatever the run neither samples nor fixes is marginalised.
+        marginalised = [name for name, p in PARAMETERS.items() if p not in self.input_params]
+        with self.reporting():
+            self.require_same_files()
+            at = self.covariance_at
+            if at is not None and not (isinstance(at, list) and len(at) == 2):
+                raise InputError(f"`covariance_at` must be [alpha, beta], not {at!r}.")
+            if at is None and not BEST_FIT.keys().isdisjoint(marginalised):
+                raise InputError(
+                    "α and β can be marginalised only at a fixed covariance. Add "
+                    "`covariance_at: [0.141, 3.101]`, or take them out of `marginalise`."
+                )
+            fixed = tuple(options.number("covariance_at", x, -100, 100) for x in at) if at else None
+            sample = read_jla(_installed(self.path, self.packages_path) or self._download())
+            self.model = LightCurveModel(sample, marginalised, fixed, self.log_det)  # type: ignore[arg-type]
+            if not fixed:
+                cholesky(sample.covariance(**BEST_FIT), sample.name)
+        self.z = sample.z_cmb
+
+    def get_requirements(self) -> dict[str, Any]:
+        # Cobaya asks once before the parameters are assigned, and again after.
+        return {"angular_diameter_distance": {"z": self.model.z}} if hasattr(self, "model") else {}
+
+    @property
+    def data(self) -> Array:
+        return self.model.sample.magnitude
+
+    @property
+    def covariance(self) -> Array:
+        """At the last α and β, or before any at the published ones."""
+        last = self._states[0]["params"] if self._states else {}
+        return self.model.covariance(BEST_FIT | _plain(last))
+
+    def _distances(self) -> Array:
+        return self.provider.get_angular_diameter_distance(self.model.z)
+
+    def chi2(self, values: Mapping[str, float]) -> float:
+        with self.reporting():
+            return self.model.chi2(self._distances(), _plain(values))
+
+    def predict(self, values: Mapping[str, float]) -> Array:
+        return self.model.prediction(self._distances(), _plain(values))
+
+    # The data are those of Cobaya's own sn.jla.
+
+    @classmethod
+    def is_installed(cls, path: str, data: bool = True, **_: Any) -> bool:
+        return not data or _installed(None, path) is not None
+
+    @classmethod
+    def install(cls, path: str, **settings: Any) -> bool:
+        from cobaya.likelihoods.sn import JLA
+
+        return JLA.install(path=path, **settings)
+
+    def _download(self) -> Path:
+        folder = cache_folder() / "jla"
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as packages:
+                if not self.install(packages):
+                    raise InputError(
+                        "The JLA data are not installed, and could not be downloaded. Run "
+                        "`cobaya-install sn.jla` with a network connection, or point `path` at "
+                        "a copy. kids_emu_likelihoods.JLABinned needs no download."
+                    )
+                with suppress(OSError):  # another process was first
+                    Path(packages, "data", "sn_data", "JLA").rename(folder)
+        return folder
+
+
+def _installed(path: str | None, packages_path: str | None) -> Path | None:
+    """The folder of the release's files: under `path`, or else wherever there is one."""
+    if path is not None:
+        folder = Path(str(path)).expanduser()
+        return folder / "JLA" if (folder / "JLA").is_dir() else folder
+    places = [(os.environ.get("KIDS_EMU_DATA"), "jla"), (packages_path, "data/sn_data/JLA")]
+    return next(
+        (Path(root, sub) for root, sub in places if root and Path(root, sub).is_dir()), None
+    )
+
+
+def _plain(values: Mapping[str, float]) -> dict[str, float]:
+    return {name: values[p] for name, p in PARAMETERS.items() if p in values}

@@ -1,0 +1,1 @@
+"""Supernova distances and their χ². Plain arrays, and no Cobaya."""

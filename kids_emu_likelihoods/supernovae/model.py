@@ -1,0 +1,105 @@
+"""The likelihood of a light-curve sample, without a large matrix at each step.
+
+The distance modulus is smooth in redshift, so the residuals lie in the span of a few fixed
+vectors. The inverse covariance is only ever needed between those. That small matrix is
+smooth in α and β, and is interpolated.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.linalg import solve_triangular
+
+from ..arrays import Array
+from ..errors import InputError
+from ..gaussian import cholesky
+from .light_curves import LightCurves
+from .tiles import Tiles
+
+NUISANCE = ("M", "dM", "alpha", "beta")
+DISTANCE_NODES = 16
+# The covariance changes on these scales near α = β = 0, and in proportion further out.
+ALPHA_SCALE, BETA_SCALE = 0.115, 2.5
+# On the last terms of the interpolation. Its error is several times smaller.
+TOLERANCE = 3e-5
+
+
+class LightCurveModel:
+    """The nuisance parameters in `marginalised` are integrated out, under flat priors.
+
+    The covariance follows α and β, unless it is fixed at the pair `covariance_at`.
+    `log_det` adds ln|2πC| to χ².
+    """
+
+    def __init__(
+        self,
+        sample: LightCurves,
+        marginalised: Collection[str] = ("M", "dM"),
+        covariance_at: tuple[float, float] | None = None,
+        log_det: bool = False,
+    ) -> None:
+        self.sample = sample
+        self.covariance_at = covariance_at
+        self.log_det = log_det
+        self.given = [name for name in NUISANCE if name not in marginalised]
+        self._marginalised = sample.design[:, [name in marginalised for name in NUISANCE]]
+
+        # μ − 5 log10[z (1+z_helio)] is smooth even at z = 0, so a short series gives it.
+        x = np.log1p(sample.z_cmb)
+        nodes = chebyshev.chebpts1(DISTANCE_NODES)
+        self.z = np.expm1((nodes + 1) * x.max() / 2)
+        self._to_smooth = (1 + self.z) / self.z
+        interpolation = chebyshev.chebvander(
+            2 * x / x.max() - 1, DISTANCE_NODES - 1
+        ) @ np.linalg.inv(chebyshev.chebvander(nodes, DISTANCE_NODES - 1))
+        self._rough = 5 * np.log10(sample.z_cmb * (1 + sample.z_helio)) + 25
+        given = sample.design[:, [name in self.given for name in NUISANCE]]
+        self._vectors = np.c_[self._rough - sample.magnitude, given, 5 * interpolation]
+
+        self._fixed = self._reduced(*covariance_at) if covariance_at else None
+        self._tiles = Tiles(
+            lambda x, y: self._reduced(ALPHA_SCALE * math.sinh(x), BETA_SCALE * math.sinh(y)),
+            self._tolerance,
+            InputError,
+        )
+
+    def covariance(self, values: Mapping[str, float]) -> Array:
+        return self.sample.covariance(*(self.covariance_at or (values["alpha"], values["beta"])))
+
+    def _coefficients(self, distances: Array, values: Mapping[str, float]) -> Array:
+        """What takes `_vectors` to the model less the data, for D_A at the redshifts `z`."""
+        smooth = np.log10(distances * self._to_smooth)
+        return np.concatenate(([1, *(values[name] for name in self.given)], smooth))
+
+    def chi2(self, distances: Array, values: Mapping[str, float]) -> float:
+        reduced = self._fixed
+        if reduced is None:
+            x, y = values["alpha"] / ALPHA_SCALE, values["beta"] / BETA_SCALE
+            reduced = self._tiles(math.asinh(x), math.asinh(y))
+        c = self._coefficients(distances, values)
+        return float(reduced[1:].reshape(len(c), -1).dot(c).dot(c) + reduced[0])
+
+    def prediction(self, distances: Array, values: Mapping[str, float]) -> Array:
+        """The model of the magnitudes, with the marginalised parameters at their best fit."""
+        excess = self._vectors @ self._coefficients(distances, values)
+        weighted = np.linalg.solve(self.covariance(values), self._marginalised)
+        best = np.linalg.solve(weighted.T @ self._marginalised, weighted.T @ excess)
+        return self.sample.magnitude + excess - self._marginalised @ best
+
+    def _reduced(self, alpha: float, beta: float) -> Array:
+        """The constant in χ², and then the matrix of its quadratic form in the coefficients."""
+        source = f"{self.sample.name} at α = {alpha:.3g} and β = {beta:.3g}"
+        factor = cholesky(self.sample.covariance(alpha, beta), source)
+        vectors = np.c_[self._marginalised, self._vectors]
+        whitened = solve_triangular(factor, vectors, lower=True, check_finite=False)
+        root, count = np.asarray(np.linalg.qr(whitened, mode="r")), self._marginalised.shape[1]
+        constant = np.log(np.diag(root)[:count] ** 2 / (2 * np.pi)).sum()
+        if self.log_det:
+            constant += np.log(2 * np.pi * np.diag(factor) ** 2).sum()
+        return np.append(constant, root[count:, count:].T @ root[count:, count:])
+
+    def _tolerance(self, reduced: Array) -> Array:
+        scale = np.sqrt(np.diag(reduced[1:].reshape(self._vectors.shape[1], -1)))
+        return TOLERANCE * np.append(len(self._vectors), np.outer(scale, scale))

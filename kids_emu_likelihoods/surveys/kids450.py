@@ -1,0 +1,141 @@
+"""KiDS-450 band powers from the quadratic estimator (Köhlinger et al. 2017)."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from .. import options
+from ..arrays import Array
+from ..lensing.correlations import ARCMIN
+from ..lensing.multipoles import Multipoles
+from ..lensing.redshifts import Sources
+from ..lensing.survey import Survey, Systematics, Values, layout
+from .nz_files import centres, chosen
+from .releases import Files, Release
+
+RELEASE = Release(
+    "kids450",
+    "https://raw.githubusercontent.com/Harry45/gp_emulator/"
+    "04d6667cfbb8daff92e625c6405d85f4a5e01f13/data_for_likelihood/",
+)
+BINS = {3: ("0.10z0.30", "0.30z0.60", "0.60z0.90"), 2: ("0.10z0.45", "0.45z0.90")}
+BANDS = {"EE": 7, "BB": 6}
+BOOTSTRAPS = 200  # of the release's 1000, the ones whose checksums are known
+MULTIPOLES = Multipoles(10, 4001)
+
+
+class KiDS450Systematics(Systematics):
+    """Excess noise, the shear calibration, and the resetting bias of the B modes.
+
+    `windows` take a spectrum at the multipole nodes to each pair's E bands and then its B
+    bands. `noise` is each bin's σ²/n. `resetting` holds the bias's mean and covariance.
+    """
+
+    def __init__(
+        self, windows: Array, noise: Array, m: Array, resetting: tuple[Array, Array] | None
+    ) -> None:
+        super().__init__("kids450", len(noise))
+        first, second = np.triu_indices(len(noise))
+        self.A_noise = [f"kids450_A_noise{number + 1}" for number in range(len(noise))]
+        self.calibrations = 1 + m - m[0]
+        # The noise bands of every pair, for unit A_noise in each bin.
+        in_pair = (first == second) * (first == np.arange(len(noise))[:, None]) * noise[:, None]
+        self.noise_bands = (in_pair[..., None] * windows.sum(axis=-1)).reshape(len(noise), -1)
+        self.shape = windows.shape[:2]
+
+        self.resetting = resetting and (resetting[0], np.linalg.cholesky(resetting[1]))
+        f = MULTIPOLES.nodes * (MULTIPOLES.nodes + 1) / (2 * np.pi)
+        self.ln_pair_noise = np.log(np.outer(np.sqrt(noise[first] * noise[second]), f))[..., None]
+        self.b_windows = windows / f * (np.arange(windows.shape[1]) >= BANDS["EE"])[:, None]
+
+    def shifts(self, values: Values) -> None:
+        return None
+
+    def calibration(self, values: Values) -> Array:
+        return self.calibrations + values["kids450_m"]
+
+    def additive(self, values: Values) -> Array:
+        amplitudes = [values.get(name, 0.0) for name in self.A_noise]
+        bands = np.dot(amplitudes, self.noise_bands).reshape(self.shape)
+        if self.resetting:
+            mean, factor = self.resetting
+            offsets = values["kids450_reset1"], values["kids450_reset2"]
+            amplitude, exponent = (mean + factor.dot(offsets)).tolist()
+            bands += amplitude * (self.b_windows @ np.exp(exponent * self.ln_pair_noise))[..., 0]
+        return bands
+
+
+def read_kids450(
+    bins: int = 3, nz_at: str = "centres", resetting_bias: bool = True, files: Files = RELEASE.files
+) -> Survey:
+    """Every band of the analysis in 3 or 2 `bins`: the E modes, and then the B modes."""
+
+    def load(name: str) -> Array:
+        return np.loadtxt(files([name])[0])
+
+    folder = f"{bins}zbins/"
+    pairs = list(zip(*np.tril_indices(bins), strict=True))  # in the release's order
+    ours = [pairs.index((j, i)) for i, j in zip(*np.triu_indices(bins), strict=True)]
+    windows = _windows(
+        load(folder + "band_window_matrix_nell100.dat"),
+        load(folder + "multipole_nodes_for_band_window_functions_nell100.dat"),
+        len(pairs),
+    )[ours]
+    labels = layout(bins, [(m, ell) for m in BANDS for ell in load(f"multipoles_{m}.dat")[:, 0]])
+    _, _, sigma_e1, sigma_e2, density, _ = load(folder + f"sigma_int_n_eff_{bins}zbins.dat").T
+    resetting = None
+    if resetting_bias:
+        mean = load("Resetting_bias/parameters_B_mode_model.dat")[:2]
+        resetting = mean, load("Resetting_bias/covariance_B_mode_model.dat")
+    return Survey(
+        name="KiDS-450",
+        sources=_sources([[f"Nz_DIR/n_z_avg_{z}.hist" for z in BINS[bins]]], nz_at, files).mean,
+        multipoles=MULTIPOLES,
+        operator=windows * (np.arange(windows.shape[1]) < BANDS["EE"])[:, None],
+        points=labels[np.lexsort((labels.bin1, labels.bin2, labels.statistic == "BB"))],
+        data=np.concatenate(
+            [
+                load(f"{folder}band_powers_{m}_z{i + 1}xz{j + 1}.dat")
+                for m in BANDS
+                for i, j in pairs
+            ]
+        ),
+        covariance=load(folder + "covariance_all_z_EE_BB.dat"),
+        systematics=KiDS450Systematics(
+            windows,
+            noise=(sigma_e1**2 + sigma_e2**2) / 2 / density * ARCMIN**2,
+            m=load(folder + "m_correction_avg.txt")[:, 1],
+            resetting=resetting,
+        ),
+        agn_k_max=50,
+    )
+
+
+def read_bootstraps(bins: int, nz_at: str, numbers: range | None, files: Files) -> Sources:
+    """The release's bootstrap realisations of n(z) with these `numbers`, or all of them."""
+    names = [
+        [f"Nz_DIR/bootstraps/{z}/n_z_avg_bootstrap{number}.hist" for z in BINS[bins]]
+        for number in chosen(numbers, BOOTSTRAPS, "KiDS-450")
+    ]
+    return _sources(names, nz_at, files)
+
+
+def _sources(names: list[list[str]], nz_at: str, files: Files) -> Sources:
+    at_edges = options.choice("nz_at", nz_at, ("centres", "centers", "left_edges")) == "left_edges"
+    tables = np.array([[np.loadtxt(file) for file in files(row)] for row in names])
+    edges = tables[0, 0, :, 0]
+    # The release adds half of the first bin's width, which is only 0.0003, to every edge.
+    return Sources(edges + edges[1] / 2 if at_edges else centres(edges), tables[..., 1])
+
+
+def _windows(matrix: Array, nodes: Array, pairs: int) -> Array:
+    """For each pair, the matrix from a spectrum at our nodes to its E and then its B bands."""
+    ell = np.arange(MULTIPOLES.low, MULTIPOLES.high + 1)
+    band_power = (ell * (ell + 1) / (2 * np.pi))[:, None] * MULTIPOLES.interpolation(ell)
+    from_nodes = CubicSpline(nodes, np.eye(len(nodes)))(ell).T @ band_power
+    # A band uses only the block of columns of its own mode and pair.
+    own = np.arange(pairs)
+    blocks = [
+        rows.reshape(pairs, -1, 2, pairs, len(nodes))[own, :, mode, own]
+        for mode, rows in enumerate(np.split(matrix, [pairs * BANDS["EE"]]))
+    ]
+    return np.concatenate(blocks, axis=1) @ from_nodes

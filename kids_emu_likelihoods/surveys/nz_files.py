@@ -1,0 +1,93 @@
+"""A user's n(z), or realisations of it, from a text table or a NumPy archive."""
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+from .. import options
+from ..arrays import Array
+from ..errors import InputError
+from ..lensing.redshifts import Sources
+from .text_tables import read_table, require_readable
+
+MOST_REALISATIONS = 10_000
+HIGHEST_REDSHIFT = 20
+
+
+def centres(left_edges: Array) -> Array:
+    """The centres of a histogram's bins, the last being as wide as the one before."""
+    widths = np.diff(left_edges)
+    return left_edges + np.append(widths, widths[-1]) / 2
+
+
+def read_nz(
+    file: Path, column: str | None, bins: int | None = None, numbers: range | None = None
+) -> Sources:
+    """The realisations in `file` that have these `numbers`, or all of them.
+
+    `column` says whether a text table's redshifts are "centres" or "left_edges".
+    """
+    z, density = _from_archive(file) if file.suffix.lower() == ".npz" else _from_text(file)
+    if len(z) < 3 or (np.diff(z) <= 0).any() or z[0] < 0 or z[-1] > HIGHEST_REDSHIFT:
+        raise InputError(
+            f"{file} needs three or more rising redshifts from 0 to {HIGHEST_REDSHIFT}."
+        )
+    if column is None and file.suffix.lower() != ".npz":
+        raise InputError(
+            f"The redshifts in {file} could be the centres of bins or their edges. Add "
+            "`nz_column: centres` or `nz_column: left_edges`."
+        )
+    if (
+        options.choice("nz_column", column or "centres", ("centres", "centers", "left_edges"))
+        == "left_edges"
+    ):
+        z = centres(z)
+    if bins not in (None, density.shape[1]):
+        raise InputError(f"{file} has {density.shape[1]} redshift bins, and the survey has {bins}.")
+    if not (np.isfinite(density).all() and (density.sum(axis=-1) > 0).all()):
+        raise InputError(f"{file} has an n(z) that is empty or not finite. Correct or remove it.")
+    density = density[chosen(numbers, len(density), file)]
+    return Sources(z, density)
+
+
+def chosen(numbers: range | None, available: int, source: object) -> range:
+    """`numbers`, which must exist among the `available` realisations, or else all of those."""
+    numbers = numbers or range(available)
+    if numbers[-1] >= available or len(numbers) > MOST_REALISATIONS:
+        raise InputError(
+            f"{source} has {available} realisations of n(z), numbered from 0, and at most "
+            f"{MOST_REALISATIONS} can be used. Lower `nz_realisation` or `nz_average`."
+        )
+    return numbers
+
+
+def _from_text(file: Path) -> tuple[Array, Array]:
+    """A column of z and one for each bin. Where z starts again, so does a realisation."""
+    table = read_table(file)
+    starts = np.flatnonzero(table[:, 0] == table[0, 0])
+    blocks = np.split(table, starts[1:])
+    for number, block in enumerate(blocks):
+        if not np.array_equal(block[:, 0], blocks[0][:, 0]):
+            raise InputError(
+                f"In {file}, realisation {number} does not have the redshifts of the first. "
+                "The file may be truncated, or a row repeated."
+            )
+    if table.shape[1] < 2:
+        raise InputError(f"{file} needs a column of redshifts, and then one for each bin.")
+    return blocks[0][:, 0], np.array([block[:, 1:].T for block in blocks])
+
+
+def _from_archive(file: Path) -> tuple[Array, Array]:
+    require_readable(file)
+    try:
+        with file.open("rb") as opened:
+            archive = np.lib.npyio.NpzFile(opened)
+            z, density = (np.asarray(archive[name], dtype=float) for name in ("z", "nz"))
+        if z.ndim != 1 or density.ndim not in (2, 3) or density.shape[-1] != len(z):
+            raise ValueError(f"their shapes are {z.shape} and {density.shape}")
+    except (KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{file} needs the arrays `z`, and `nz` by realisation, bin and redshift ({error})."
+        ) from None
+    return z, density.reshape(-1, *density.shape[-2:])

@@ -1,0 +1,52 @@
+# KV-450 with halofit and the AGN fit, as in chapter 10 of Mootoovaloo (2021). The release's
+# redshift shifts stand in for the thesis's samples of n(z), which are not public.
+
+theory:
+  kids_emu_likelihoods.Emulator:  # or kids_emu_likelihoods.CLASS
+    physics: halofit
+    bounds: {ln_A_s_1e10: [1.7, 5]}
+
+likelihood:
+  kids_emu_likelihoods.KV450:
+    baryons: AGN
+
+params:
+  # Uniform in ln S8 within `bounds` is the published prior, uniform in ln A_s, and it
+  # straightens the posterior.
+  ln_S8:
+    prior: {min: -0.9, max: 0.1}
+    ref: {dist: norm, loc: -0.3, scale: 0.03}
+    proposal: 0.04
+    drop: true
+    latex: \ln S_8
+  S8:
+    value: "lambda ln_S8: np.exp(ln_S8)"
+    latex: S_8
+  omega_cdm:
+    prior: {min: 0.06, max: 0.40}
+    ref: {dist: norm, loc: 0.12, scale: 0.01}
+    proposal: 0.03
+    latex: \omega_\mathrm{cdm}
+  omega_b:
+    prior: {min: 0.019, max: 0.026}
+    latex: \omega_\mathrm{b}
+  h:
+    prior: {min: 0.64, max: 0.82}
+    latex: h
+  n_s:
+    prior: {min: 0.7, max: 1.3}
+    latex: n_\mathrm{s}
+  m_ncdm: 0.02
+  Omega_m:
+    latex: \Omega_\mathrm{m}
+  sigma8:
+    latex: \sigma_8
+  ln_A_s_1e10:
+    latex: \ln(10^{10}A_\mathrm{s})
+
+sampler:
+  mcmc:
+    Rminus1_stop: 0.02
+    learn_every: 200d
+
+output: chains/kv450_halofit
