@@ -7,6 +7,7 @@ from typing import Any
 _MODULES = {
     "CLASS": "theories.exact",
     "Emulator": "theories.emulator",
+    "MopedEmulator": "theories.moped",
     "KV450": "likelihoods.kv450",
     "KiDS450": "likelihoods.kids450",
     "JLA": "likelihoods.jla",

@@ -4,10 +4,9 @@ import argparse
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
-
-import yaml
+from pathlib import Path
 
 from .errors import InputError
 from .example_files import copy_example, examples
@@ -27,11 +26,23 @@ def plot(args: argparse.Namespace) -> None:
 
 
 def train(args: argparse.Namespace) -> None:
-    from .emulation.training import train
+    from .analysis.training import train
+    from .analysis.validation import report
 
     options = {name: getattr(args, name) for name in ("force", "workers", "timeout")}
-    if emulator := train(args.config, args.output, **options):
-        print(yaml.safe_dump(emulator.record, default_flow_style=None, sort_keys=False))
+    if record := train(args.config, args.output, **options):
+        print(report(record["errors"]))
+        for name, error in record.get("rms_chi2_error", {}).items():
+            print(f"{name}: the surrogate's rms error in χ² is {error:.2g}")
+        print("Wrote", args.output or Path(args.config).with_suffix(".npz"))
+
+
+def validate(args: argparse.Namespace) -> None:
+    from .analysis.validation import report, validate
+
+    figure = args.figure or f"{Path(args.file).stem}.validation.png"
+    print(report(validate(args.file, figure)))
+    print("Wrote", figure)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -39,8 +50,8 @@ def parser() -> argparse.ArgumentParser:
     root.add_argument("--version", action="version", version=version(__package__))
     commands = root.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(run: object, summary: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(run.__name__, help=summary, description=summary)  # type: ignore[attr-defined]
+    def command(run: Callable[[argparse.Namespace], None], summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(run.__name__, help=summary, description=summary)
         sub.set_defaults(run=run)
         return sub
 
@@ -60,6 +71,10 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("-f", "--force", action="store_true", help="replace an existing file")
     sub.add_argument("--workers", type=int, help="CLASS runs at a time (default: one per core)")
     sub.add_argument("--timeout", type=float, default=600, help="seconds for one CLASS run")
+
+    sub = command(validate, "report a trained file's errors on held-out CLASS runs")
+    sub.add_argument("file", help="a trained file, or a shipped physics such as hmcode2016")
+    sub.add_argument("--figure", help="where to draw them (default: NAME.validation.png)")
     return root
 
 
@@ -71,4 +86,5 @@ def main(argv: Sequence[str] | None = None) -> None:
     except (InputError, OSError) as error:
         sys.exit(f"kids-emu: {error}")
     except KeyboardInterrupt:
+        print("kids-emu: interrupted. The same command resumes.", file=sys.stderr)
         sys.exit(130)

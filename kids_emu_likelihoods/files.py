@@ -6,8 +6,9 @@ import os
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSIONS = {"emulator": 1, "table": 1}
+FORMAT_VERSIONS = {"emulator": 1, "table": 1, "surrogate": 1}
 
 
 @contextmanager
@@ -30,6 +31,13 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def writable(folder: Path) -> bool:
+    """Whether `folder` can be written to, or made."""
+    folder = folder.absolute()
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
 def checksum(path: Path) -> str:
@@ -72,3 +80,40 @@ def load_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]
             "Upgrade kids_emu_likelihoods."
         )
     return metadata, arrays
+
+
+def extend_archive(
+    path: Path, kind: str, metadata: Mapping[str, Any], arrays: Mapping[str, Any]
+) -> None:
+    """Add to a file that `save_archive` wrote."""
+    old_metadata, old_arrays = load_archive(path, kind)
+    save_archive(path, kind, {**old_metadata, **metadata}, {**old_arrays, **arrays})
+
+
+def store(value: Any, name: str, arrays: dict[str, Any]) -> Any:
+    """Describe nested dataclasses in JSON, and put their arrays into `arrays` under `name`."""
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return {"@array": name}
+    if isinstance(value, list):
+        return [store(item, f"{name}.{i}", arrays) for i, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: store(item, f"{name}.{key}", arrays) for key, item in value.items()}
+    if is_dataclass(value):
+        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"@type": type(value).__name__, **store(parts, name, arrays)}
+    return value
+
+
+def restore(tree: Any, arrays: Mapping[str, Any], types: Sequence[type]) -> Any:
+    """What `store` described. Its dataclasses must be among `types`."""
+    if isinstance(tree, list):
+        return [restore(item, arrays, types) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    if "@array" in tree:
+        return arrays[tree["@array"]]
+    parts = {key: restore(item, arrays, types) for key, item in tree.items()}
+    if "@type" not in parts:
+        return parts
+    return {kind.__name__: kind for kind in types}[parts.pop("@type")](**parts)

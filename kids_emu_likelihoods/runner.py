@@ -26,8 +26,8 @@ def communicator() -> Any:
         return _Alone()
     try:
         from mpi4py import MPI
-    except ImportError:
-        raise InputError("Running under MPI needs mpi4py. Run `pip install mpi4py`.") from None
+    except ImportError as error:
+        raise InputError(f"Running under MPI needs mpi4py ({error}). Install it.") from None
     return MPI.COMM_WORLD
 
 

@@ -1,5 +1,8 @@
+import importlib.util
 import os
+import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -56,3 +59,20 @@ def jla_partial(isolated):
 @pytest.fixture(scope="session")
 def classy():
     return pytest.importorskip("classy", reason="needs classy")
+
+
+@pytest.fixture(scope="session")
+def mpiexec():
+    """Runs a command on two MPI ranks."""
+    if not (importlib.util.find_spec("mpi4py") and shutil.which("mpiexec")):
+        pytest.skip("needs mpi4py and mpiexec")
+
+    def run(*command):
+        # Without this, the ranks would inherit the MPI state of the process that tests.
+        own = {k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMIX_", "ORTE_"))}
+        if os.geteuid() == 0:
+            own |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        own |= {"OMPI_MCA_rmaps_base_oversubscribe": "1"}
+        subprocess.run(["mpiexec", "-n", "2", *command], check=True, timeout=600, env=own)
+
+    return run

@@ -10,9 +10,10 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from kids_emu_likelihoods.emulation import regressors
-from kids_emu_likelihoods.emulation.components import TOLERANCE, Expansion
+from kids_emu_likelihoods.emulation.components import Expansion
 from kids_emu_likelihoods.emulation.design import design
 from kids_emu_likelihoods.emulation.regressors import RULES, gp
+from kids_emu_likelihoods.files import restore, store
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.uniform(-1, 1, (80, 3)), RANDOM.uniform(-1, 1, (20, 3))
@@ -67,8 +68,8 @@ def test_each_regressor_learns_a_smooth_function_and_is_stored_whole(name, toler
     assert np.std(fitted(NEW) - truth(NEW)) < tolerance
     np.testing.assert_allclose(fitted(NEW[0]), fitted(NEW)[0], atol=1e-5)
     arrays = {}
-    tree = json.loads(json.dumps(regressors.store(fitted, "mine", arrays)))
-    np.testing.assert_array_equal(regressors.restore(tree, arrays)(NEW), fitted(NEW))
+    tree = json.loads(json.dumps(store(fitted, "mine", arrays)))
+    np.testing.assert_array_equal(restore(tree, arrays, regressors.TYPES)(NEW), fitted(NEW))
 
 
 @given(st.integers(1, 70), st.integers(1, 70), st.booleans())
@@ -88,6 +89,6 @@ def test_expansion_is_the_weighted_sum(seed):
         random.uniform(0, 6, (30, 1, 1)),
     )
     basis, coefficients = np.cos(rates * (z + k * z + k)), random.standard_normal(30)
-    expansion = Expansion(basis)
+    expansion = Expansion(basis, 1e-4)
     assert expansion.shape[1] < 30
-    assert np.std(expansion(coefficients) - np.tensordot(coefficients, basis, 1)) < 5 * TOLERANCE
+    assert np.std(expansion(coefficients) - np.tensordot(coefficients, basis, 1)) < 5e-4

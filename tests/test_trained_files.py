@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from helpers import ROOT
 
-from kids_emu_likelihoods.emulation import validation
+from kids_emu_likelihoods.analysis.runs import read_yaml
+from kids_emu_likelihoods.emulation import table, validation
 from kids_emu_likelihoods.emulation.config import TrainingConfig
-from kids_emu_likelihoods.emulation.table import Table, run_class
 from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
 
 # The median and 95th percentile of the rms error in non-linear P, in per cent.
@@ -15,10 +15,21 @@ TARGETS = {"hmcode2016": (0.05, 0.15), "halofit": (0.05, 0.15)}
 
 @pytest.fixture(scope="module", params=list(shipped()))
 def held_out(request):
-    config = TrainingConfig.read(ROOT / "data" / f"{request.param}.yaml")
-    table = Table.load(ROOT / "data" / f"{request.param}.table.npz")
-    runs = {r: [table.find(point) for point in config.points(r, "test")] for r in config.sizes}
-    return load_emulator(request.param), runs
+    tables = table.held_out(shipped()[request.param])
+    return load_emulator(request.param), {region: one.runs for region, one in tables.items()}
+
+
+def test_the_file_belongs_to_its_config_and_table(held_out):
+    emulator, runs = held_out
+    name = emulator.physics.name
+    config = TrainingConfig.parse(name, read_yaml(ROOT / "data" / f"{name}.yaml"))
+    stored = table.Table.load(ROOT / "data" / f"{name}.table.npz")
+    training = [
+        p for region in config.sizes for p in config.points(region, "train") if stored.find(p)
+    ]
+    assert emulator.record["training_points"] == len(training)
+    assert emulator.physics.extra_args == config.physics.extra_args == stored.extra_args
+    assert all(stored.find(run.point) and run.point not in training for run in runs["core"])
 
 
 def test_accuracy_where_lensing_posteriors_lie(held_out):
@@ -38,14 +49,16 @@ def test_accuracy_where_lensing_posteriors_lie(held_out):
 
 def test_the_file_records_its_own_errors(held_out):
     emulator, runs = held_out
-    for region, recorded in emulator.record["errors_percent"].items():
+    for region, recorded in emulator.record["errors"].items():
         measured = validation.Errors.measure(emulator, runs[region]).summary()
-        assert measured["nonlinear"] == pytest.approx(recorded["nonlinear"], rel=0.1)
+        assert measured["nonlinear"] == pytest.approx(recorded["percent"]["nonlinear"], rel=0.1)
 
 
 def test_the_table_is_what_class_gives(held_out, classy):
     emulator, runs = held_out
     stored = runs["core"][0]
-    fresh = run_class(stored.point, emulator.physics.extra_args, emulator.grid.z, emulator.grid.k)
+    fresh = table.run_class(
+        stored.point, emulator.physics.extra_args, emulator.grid.z, emulator.grid.k
+    )
     np.testing.assert_allclose(fresh.ln_linear, stored.ln_linear, atol=2e-4)
     np.testing.assert_allclose(fresh.ln_boost, stored.ln_boost, atol=5e-4)

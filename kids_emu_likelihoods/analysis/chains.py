@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cobaya import get_model, load_samples
+from cobaya import load_samples
 from cobaya.log import NoLogging
 from cobaya.yaml import yaml_load_file
 
 from .. import options
 from ..errors import InputError
+from .runs import model_of
 
 SUFFIXES = (".updated.yaml", ".input.yaml", ".1.txt")
 
@@ -53,9 +54,7 @@ class Chain:
     @cached_property
     def model(self) -> Any:
         """The run's Cobaya model."""
-        blocks = ("theory", "likelihood", "params", "prior", "packages_path")
-        with NoLogging(logging.WARNING):
-            return get_model({name: self.info[name] for name in blocks if name in self.info})
+        return model_of(self.info)
 
     def best_fit(self) -> dict[str, float]:
         """The sampled parameters of the sample with the highest posterior."""

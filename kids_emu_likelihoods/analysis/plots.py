@@ -19,6 +19,7 @@ HEADLINE = ("S8", "Omega_m", "sigma8")
 STATISTICS = {
     "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
     "xi_minus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_-$ [arcmin]", 1),
+    "C_ell": (r"$\ell$", r"$\ell\,C_\ell$", 1),
     "EE": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{EE}/2\pi$", 0),
     "BB": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{BB}/2\pi$", 0),
 }

@@ -37,6 +37,7 @@ EARLY_TIMES = Grid(np.array([1e4]))
 # A quadrature for the Fermi–Dirac distribution, in units of the temperature.
 _MOMENTA, _WEIGHTS = np.polynomial.laguerre.laggauss(20)
 _WEIGHTS = _WEIGHTS * _MOMENTA**2 / (1 + np.exp(-_MOMENTA)) * 15 / np.pi**4
+_MOMENTA_SQUARED = _MOMENTA**2
 
 
 class Relics(NamedTuple):
@@ -51,7 +52,9 @@ class Relics(NamedTuple):
     def massive(self, a: Any) -> Any:
         """The massive neutrinos' Ω h² times a⁴, at each scale factor in a column `a`."""
         temperature = self.T_ncdm * self.T_cmb
-        energy = np.hypot(_MOMENTA, a * (self.mass / (BOLTZMANN * temperature))) @ _WEIGHTS
+        energy = np.sqrt(_MOMENTA_SQUARED + (a * (self.mass / (BOLTZMANN * temperature))) ** 2).dot(
+            _WEIGHTS
+        )
         return self.species * PHOTON_DENSITY * temperature**4 * energy
 
     def massless(self) -> float:
@@ -106,7 +109,6 @@ class Background:
             "Omega_cdm": self.omega_cdm / h2,
             "omega_m": Omega_m * h2,
             "Omega_m": Omega_m,
-            "Omega_nu": self.omega_nu / h2,
             "Omega_k": self.Omega_k,
             "w_early": self.w0 + self.wa,
         }
@@ -123,7 +125,7 @@ class Background:
 
     def squared_rate(self, grid: Grid) -> Array:
         """(H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""
-        nodes = _quadrature(grid)
+        nodes = quadrature(grid)
         matter, curvature = self.omega_b + self.omega_cdm, self.Omega_k * self.h**2
         radiation, dark = self.relics.massless(), self._dark_energy
         rate = np.dot((radiation, matter, curvature), nodes.dilution) + _massive(self.relics, grid)
@@ -133,7 +135,7 @@ class Background:
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         """The comoving radial distance χ and the Hubble distance c/H, in Mpc."""
-        both = _quadrature(grid).matrix.dot(self.squared_rate(grid) ** -0.5)
+        both = quadrature(grid).matrix.dot(self.squared_rate(grid) ** -0.5)
         return both[: len(grid.z)], both[len(grid.z) :]
 
 
@@ -145,7 +147,7 @@ def transverse(chi: Array, Omega_k: float, h: float) -> Array:
     return radius * (np.sinh if Omega_k > 0 else np.sin)(chi / radius)
 
 
-class _Quadrature(NamedTuple):
+class Quadrature(NamedTuple):
     a: Array
     dilution: Array  # of radiation, matter and curvature
     dark_energy: Array  # the two terms in the logarithm of its density
@@ -153,7 +155,7 @@ class _Quadrature(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _quadrature(grid: Grid) -> _Quadrature:
+def quadrature(grid: Grid) -> Quadrature:
     # 1/H is smooth in ln(1+z), so a few Chebyshev nodes give it and its integral exactly.
     span = max(np.log1p(grid.z.max()), 0.1)
     degree = 20 + int(12 * span)
@@ -164,7 +166,7 @@ def _quadrature(grid: Grid) -> _Quadrature:
     integral = chebyshev.chebint(series, lbnd=-1, scl=span / 2)
     chi = chebyshev.chebvander(wanted, degree + 1) @ integral / a * (grid.z > 0)[:, None]
     matrix = HUBBLE_DISTANCE * np.vstack([chi, chebyshev.chebvander(wanted, degree) @ series])
-    return _Quadrature(a, a ** np.c_[[-4, -3, -2]], 3 * np.array([-np.log(a), a - 1]), matrix)
+    return Quadrature(a, a ** np.c_[[-4, -3, -2]], 3 * np.array([-np.log(a), a - 1]), matrix)
 
 
 # Cached because most runs fix the neutrino mass.
@@ -175,5 +177,5 @@ def _massive_today(relics: Relics) -> float:
 
 @lru_cache(maxsize=8)
 def _massive(relics: Relics, grid: Grid) -> Array:
-    nodes = _quadrature(grid)
+    nodes = quadrature(grid)
     return relics.massive(nodes.a[:, None]) * nodes.dilution[0]

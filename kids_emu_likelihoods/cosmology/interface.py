@@ -17,6 +17,8 @@ class Grid:
 
     z: Array
     k: Array = field(default_factory=lambda: np.empty(0))
+    # An rms error in ln P that the caller cannot notice, and that may be traded for speed.
+    tolerance: float = 1e-5
 
 
 class Cosmology(Protocol):

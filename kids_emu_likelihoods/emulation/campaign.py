@@ -12,15 +12,41 @@ import numpy as np
 
 from ..cosmology.background import Background
 from ..cosmology.boltzmann import K_MAX, class_arguments, import_classy
-from ..cosmology.interface import Grid
 from ..cosmology.parameters import AMPLITUDES, fixed, without
 from ..errors import InputError
 from ..files import fingerprint
 from ..runner import communicator, run_jobs
+from .config import TrainingConfig
 from .table import Table, redshifts, run_class, wavenumbers
 
 log = logging.getLogger("kids_emu")
 Point = dict[str, float]
+# With a larger share of failures, the trained ranges would have holes.
+FAILURES_TOLERATED = 0.1
+
+
+def tables_for(
+    plan: TrainingConfig, path: Path, **running: Any
+) -> tuple[Table, dict[str, Table]] | None:
+    """The training runs, and each region's held-out runs. Only the first MPI rank gets them."""
+    designs = {
+        (r, split): plan.points(r, split) for r, sizes in plan.sizes.items() for split in sizes
+    }
+    points = [point for design in designs.values() for point in design]
+    table = complete_table(path, plan.physics.extra_args, points, **running)
+    if communicator().rank > 0:
+        return None
+    runs = {}
+    for (region, split), design in designs.items():
+        runs[region, split] = found = [run for point in design if (run := table.find(point))]
+        if len(found) < (1 - FAILURES_TOLERATED) * len(design):
+            raise InputError(
+                f"CLASS finished only {len(found)} of the {len(design)} {split} points of region "
+                f"{region}. Narrow its ranges, or run again to retry the failed points."
+            )
+    training = [run for region in plan.sizes for run in runs[region, "train"]]
+    held_out = {region: replace(table, runs=runs[region, "test"]) for region in plan.sizes}
+    return replace(table, runs=training), held_out
 
 
 def complete_table(
@@ -52,7 +78,7 @@ def complete_table(
     for point in missing[:3]:
         _require_understood(classy, {**extra_args, **point})
 
-    folder = path.with_suffix("").with_suffix(".runs")
+    folder = path.with_name(path.name.removesuffix(".table.npz") + ".runs")
     jobs = {folder / f"{fingerprint(table.class_version, extra_args, p)}.npz": p for p in missing}
     failures = run_jobs(partial(_save_run, replace(table, runs=[])), jobs, **running)
     if communicator().rank == 0:
@@ -74,8 +100,8 @@ def _save_run(empty: Table, point: Point, file: Path) -> None:
 
 
 def _require_understood(classy: Any, args: Mapping[str, Any]) -> None:
-    """Refuse settings that CLASS cannot read, or whose distances the emulator would get wrong."""
-    cosmo, grid = classy.Class(), Grid(redshifts())
+    """Refuse settings that CLASS cannot read, or that hide h or a density from the emulator."""
+    cosmo = classy.Class()
     cosmo.set(class_arguments(classy.Class, without(args, AMPLITUDES)) | {"output": "mPk"})
     try:
         cosmo.compute(["background"])
@@ -84,9 +110,9 @@ def _require_understood(classy: Any, args: Mapping[str, Any]) -> None:
     except classy.CosmoComputationError:
         return
     ours = Background.from_params(fixed(args))
-    ratios = [*cosmo.z_of_r(grid.z)[1] * ours.distances(grid)[1], cosmo.Omega_m() / ours.Omega_m]
-    if not np.allclose(ratios, 1, atol=2e-4):
+    theirs = (cosmo.h(), cosmo.omega_b(), cosmo.Omega0_cdm() * cosmo.h() ** 2)
+    if not np.allclose(theirs, (ours.h, ours.omega_b, ours.omega_cdm), atol=1e-5):
         raise InputError(
-            "These settings change the expansion history beyond the emulator's background, "
-            "which has matter, radiation, neutrinos of one mass, curvature and w0–wa dark energy."
+            "With these settings, CLASS works out h, omega_b or omega_cdm from other "
+            "parameters. Give those three directly."
         )

@@ -4,8 +4,6 @@ import numpy as np
 
 from ..arrays import Array
 
-# The rms error in ln P that evaluation may add, for coefficients of unit variance.
-TOLERANCE = 5e-5
 MOST_COMPONENTS = 100
 
 
@@ -40,11 +38,12 @@ class Expansion:
 
     The tables share a few patterns in z and in k, so the sum is taken over the small cores
     of their Tucker decomposition, which fit in the processor's cache, and then expanded.
+    That adds an rms error of about `tolerance`, for coefficients of unit variance.
     """
 
-    def __init__(self, basis: Array) -> None:
-        self.in_z = _patterns(basis.transpose(1, 0, 2))
-        self.in_k = np.ascontiguousarray(_patterns(basis.transpose(2, 0, 1)).T)
+    def __init__(self, basis: Array, tolerance: float) -> None:
+        self.in_z = _patterns(basis.transpose(1, 0, 2), tolerance)
+        self.in_k = np.ascontiguousarray(_patterns(basis.transpose(2, 0, 1), tolerance).T)
         cores = self.in_z.T @ basis @ self.in_k.T
         self.shape = cores.shape[1:]
         self.cores = cores.reshape(len(cores), -1)
@@ -53,9 +52,9 @@ class Expansion:
         return self.in_z.dot(coefficients.dot(self.cores).reshape(self.shape).dot(self.in_k))
 
 
-def _patterns(tensor: Array) -> Array:
+def _patterns(tensor: Array, tolerance: float) -> Array:
     """Orthonormal columns that span the first axis of `tensor` to within the tolerance."""
     unfolded = tensor.reshape(len(tensor), -1)
     _, singular, patterns = np.linalg.svd(np.linalg.qr(unfolded.T, mode="r"), full_matrices=False)
     left_out = np.cumsum(singular[::-1] ** 2)[::-1] / (tensor.shape[0] * tensor.shape[2])
-    return np.ascontiguousarray(patterns[left_out > TOLERANCE**2].T)
+    return np.ascontiguousarray(patterns[left_out > tolerance**2].T)

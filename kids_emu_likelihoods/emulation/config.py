@@ -1,21 +1,17 @@
-"""The yaml file that describes an emulator to train."""
+"""The description of an emulator to train."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 from .. import options
 from ..cosmology.boltzmann import K_MAX
-from ..cosmology.parameters import AMPLITUDES, equivalents, require_unambiguous
+from ..cosmology.parameters import AMPLITUDES, FEEDBACK, equivalents, require_unambiguous
 from ..errors import InputError
 from .design import LOGARITHMIC, design
 from .physics import Physics
 
-KEYS = ("extra_args", "defaults", "ranges", "regions")
+KEYS = ("extra_args", "defaults", "ranges", "regions", "train", "test")
 MOST_INPUTS = 20
 MOST_POINTS = 20_000
 
@@ -28,13 +24,6 @@ class TrainingConfig:
     sizes: Mapping[str, Mapping[str, int]]  # by region, for "train" and "test"
 
     @classmethod
-    def read(cls, path: Path) -> "TrainingConfig":
-        try:
-            return cls.parse(path.stem, load_yaml(path))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-
-    @classmethod
     def parse(cls, name: str, content: Any) -> "TrainingConfig":
         given = options.mapping("the config", content, KEYS)
         extra_args = {K_MAX: 40} | options.mapping("extra_args", given.get("extra_args"))
@@ -42,10 +31,15 @@ class TrainingConfig:
         options.number(K_MAX, extra_args[K_MAX], 5, 500)
 
         regions, sizes = {}, {}
-        for label, entry in options.mapping("regions", given.get("regions")).items():
+        whole = {split: given[split] for split in ("train", "test") if split in given}
+        if bool(whole) == bool(given.get("regions")):
+            raise InputError("Give the numbers of runs, `train` and `test`, or else `regions`.")
+        for label, entry in options.mapping(
+            "regions", given.get("regions") or {"all": whole}
+        ).items():
             region = options.mapping(label, entry, ("ranges", "train", "test"))
-            regions[label] = _ranges(given.get("ranges")) | _ranges(region.get("ranges"))
-            sizes[label] = {
+            regions[str(label)] = _ranges(given.get("ranges")) | _ranges(region.get("ranges"))
+            sizes[str(label)] = {
                 split: options.integer(f"{label}: {split}", region.get(split), 1, MOST_POINTS)
                 for split in ("train", "test")
             }
@@ -56,8 +50,6 @@ class TrainingConfig:
 
     def _require_consistent(self) -> None:
         physics = self.physics
-        if not physics.regions:
-            raise InputError("`regions` is empty. Give one, with its `train` and `test` sizes.")
         for label, ranges in physics.regions.items():
             require_unambiguous([*ranges, *physics.extra_args])
             if len(ranges) != len(physics.inputs) + 1 or not set(physics.inputs) < set(ranges):
@@ -69,10 +61,17 @@ class TrainingConfig:
             "defaults", physics.defaults, [n for i in physics.inputs for n in equivalents(i)]
         )
         options.integer("the number of inputs", len(physics.inputs), 1, MOST_INPUTS)
+        if set(physics.inputs) <= {"n_s", *FEEDBACK}:
+            raise InputError(
+                "Give a range to a parameter that changes the transfer function, such as omega_cdm."
+            )
         # The trend has two terms for each input and the amplitude, and must not use up the data.
         fewest = 4 * (len(physics.inputs) + 2)
         total = sum(size["train"] for size in self.sizes.values())
-        options.integer("train, over all regions,", total, fewest, MOST_POINTS)
+        if not fewest <= total <= MOST_POINTS:
+            raise InputError(
+                f"`train` adds up to {total}, and must be from {fewest} to {MOST_POINTS}."
+            )
 
     def points(self, region: str, split: str) -> list[dict[str, float]]:
         """A region's design, for "train" or for "test"."""
@@ -88,21 +87,3 @@ def _ranges(given: Any) -> dict[str, tuple[float, float]]:
         if name in LOGARITHMIC and low * high <= 0:
             raise InputError(f"The range of {name} must not reach zero.")
     return ranges
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads 1e-9 as a number, as Cobaya does."""
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float",
-    re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
-    list("-+.0123456789"),
-)
-
-
-def load_yaml(path: Path) -> Any:
-    try:
-        return yaml.load(path.read_bytes(), _Loader)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"It cannot be read as yaml: {error}") from None

@@ -18,14 +18,15 @@ import numpy as np
 from ..arrays import Array, spline_matrix
 from ..cosmology.background import Background
 from ..cosmology.continuation import small_scale_amplitude
+from ..cosmology.departure import NODES, Departed
 from ..cosmology.interface import Grid, resampling
 from ..cosmology.parameters import FEEDBACK, PIVOT
-from ..files import load_archive, save_archive
-from . import regressors
+from ..files import load_archive, restore, save_archive, store
 from .components import Expansion, principal_components
 from .design import LOGARITHMIC
+from .packing import pack, unpack
 from .physics import Physics
-from .regressors import Fitter, GaussianProcess, Regressor
+from .regressors import TYPES, Fitter, GaussianProcess, Regressor
 from .table import Table
 
 # The rms in ln P that each term's principal components may leave out. The boost is split
@@ -41,6 +42,7 @@ POINTS_PER_INPUT = 100
 # P(k) is more evenly curved in these functions of the parameters.
 WARPS: dict[str, Callable[[float], float]] = {"m_ncdm": lambda mass: math.sqrt(abs(mass))}
 WARPS |= dict.fromkeys(LOGARITHMIC, lambda value: math.log(abs(value)))
+BASIS_QUANTUM = 1e-6
 TINY = 1e-30  # a prior on the amplitude may start at zero
 
 
@@ -55,6 +57,8 @@ class PowerEmulator:
     # For each term, the regressor of its coefficients, and its mean table and components.
     regressors: Mapping[str, Regressor]
     bases: Mapping[str, Array]
+    # Of the expansion from that of `Background`, for a model that has any.
+    departure: Regressor | None = None
     record: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
@@ -91,35 +95,41 @@ class PowerEmulator:
             "smooth": fit(x_boost, scores["smooth"]),
             "wiggles": fit(*_thinned(x_boost, scores["wiggles"])),
         }
+        departures = np.array([p.get("departure", np.zeros(len(NODES.z) + 1)) for p in points])
         return cls(
             physics,
             Grid(z, k),
             GaussianProcess.fit(*_thinned(x_scalars, scalars), kernel="squared_exponential"),
             fitted,
             bases,
+            GaussianProcess.fit(*_thinned(x_scalars, departures)) if departures.any() else None,
             {"class_version": table.class_version, "training_points": len(points)},
         )
 
     def save(self, path: Path) -> None:
         arrays = {"z": self.grid.z, "k": self.grid.k}
-        arrays |= {f"{name}.basis": basis.astype(np.float32) for name, basis in self.bases.items()}
-        described = {
-            name: regressors.store(regressor, name, arrays)
-            for name, regressor in {"scalars": self.scalars, **self.regressors}.items()
+        arrays |= {
+            f"{name}.basis": pack(basis, BASIS_QUANTUM) for name, basis in self.bases.items()
         }
+        described = store(
+            {"scalars": self.scalars, "departure": self.departure, "terms": dict(self.regressors)},
+            "regressors",
+            arrays,
+        )
         metadata = {"physics": asdict(self.physics), "record": self.record, "regressors": described}
         save_archive(path, "emulator", metadata, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "PowerEmulator":
         metadata, arrays = load_archive(path, "emulator")
-        fitted = {n: regressors.restore(tree, arrays) for n, tree in metadata["regressors"].items()}
+        fitted = restore(metadata["regressors"], arrays, TYPES)
         return cls(
             Physics(**metadata["physics"]),
             Grid(arrays["z"], arrays["k"]),
-            fitted.pop("scalars"),
-            fitted,
-            {name: arrays[f"{name}.basis"].astype(float) for name in fitted},
+            fitted["scalars"],
+            fitted["terms"],
+            {name: unpack(arrays[f"{name}.basis"], BASIS_QUANTUM) for name in fitted["terms"]},
+            fitted["departure"],
             metadata["record"],
         )
 
@@ -139,14 +149,14 @@ class Inputs:
         self.neutrino_share = {"m_ncdm", "omega_cdm", "omega_b"} <= set(self.boost)
 
     def of_scalars(self, point: Mapping[str, float]) -> list[float]:
-        return _coordinates(self.scalars, point)
+        return coordinates(self.scalars, point)
 
     def of_transfer(self, point: Mapping[str, float]) -> list[float]:
-        return _coordinates(self.transfer, point)
+        return coordinates(self.transfer, point)
 
     def of_boost(self, point: Mapping[str, float], ln_A: float, scalars: Any) -> list[float]:
         _, large, middle, small, _ = scalars
-        x = _coordinates(self.boost, point)
+        x = coordinates(self.boost, point)
         if self.neutrino_share:
             x[self.boost.index("m_ncdm")] = point["m_ncdm"] / (
                 point["omega_cdm"] + point["omega_b"]
@@ -155,8 +165,9 @@ class Inputs:
         return [*x, middle + ln_A / 2, *slopes]
 
 
-def _coordinates(names: Sequence[str], point: Mapping[str, float]) -> list[float]:
-    return [WARPS.get(name, float)(point[name]) for name in names]
+def coordinates(names: Sequence[str], point: Mapping[str, float]) -> list[float]:
+    """The named parameters as a regressor sees them."""
+    return [WARPS[name](point[name]) if name in WARPS else point[name] for name in names]
 
 
 def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
@@ -188,9 +199,12 @@ class EmulatedCosmology:
     ) -> None:
         self.emulator = emulator
         self.point = point
-        self.Omega_m = background.Omega_m
-        self.distances = background.distances
-        self.scalars = emulator.scalars(np.array(emulator.inputs.of_scalars(point))).tolist()
+        x = np.array(emulator.inputs.of_scalars(point))
+        expansion = (
+            Departed(background, emulator.departure(x)) if emulator.departure else background
+        )
+        self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
+        self.scalars = emulator.scalars(x).tolist()
         self._coefficients: Array | None = None
 
         unit_sigma8, to_S8 = self.scalars[0], math.sqrt(self.Omega_m / 0.3)
@@ -209,6 +223,8 @@ class EmulatedCosmology:
             "S8": sigma8 * to_S8,
             "rs_drag": math.exp(self.scalars[-1]),
         }
+        if emulator.departure:
+            self.derived |= {"Omega_m": self.Omega_m, "omega_m": self.Omega_m * background.h**2}
 
     def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
         if self._coefficients is None:
@@ -242,4 +258,4 @@ def _expansion(emulator: PowerEmulator, grid: Grid, nonlinear: bool) -> Expansio
     mean = sum(basis[:1] for basis in bases)
     basis = np.concatenate([mean, _primordial_basis(own.z, own.k), *(basis[1:] for basis in bases)])
     in_z, in_k = resampling(own, grid)
-    return Expansion(in_z @ basis @ in_k)
+    return Expansion(in_z @ basis @ in_k, grid.tolerance)

@@ -9,8 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import Array
-from ..cosmology.boltzmann import Solver, class_arguments
-from ..files import load_archive, save_archive
+from ..cosmology.background import Background
+from ..cosmology.boltzmann import Solver, class_arguments, import_classy
+from ..cosmology.departure import NEGLIGIBLE, Departed, departure
+from ..cosmology.interface import Grid, resample
+from ..cosmology.parameters import fixed
+from ..files import extend_archive, load_archive, save_archive
+from .packing import pack, unpack
 
 Z_MAX = 5.0
 K_MIN = 5e-5
@@ -36,14 +41,17 @@ class Run:
     """One CLASS run: the point asked for, what CLASS derived, and ln P at the nodes."""
 
     point: dict[str, float]
-    derived: dict[str, float]
+    # `DERIVED`; z_nonlinear; and the list `departure` if the background does not describe it.
+    derived: dict[str, Any]
     ln_linear: Array
     ln_boost: Array
 
     @property
-    def values(self) -> dict[str, float]:
-        """Every parameter of the run."""
+    def values(self) -> dict[str, Any]:
         return self.point | self.derived
+
+    def background(self, extra_args: Mapping[str, Any]) -> Background:
+        return Background.from_params(fixed({**extra_args, **self.point}))
 
 
 @dataclass(frozen=True)
@@ -64,54 +72,87 @@ class Table:
     def _by_point(self) -> dict[frozenset, Run]:
         return {frozenset(run.point.items()): run for run in self.runs}
 
-    def save(self, path: Path) -> None:
+    def values(self, run: Run) -> dict[str, Any]:
+        """Every parameter of a run, under all of its names."""
+        return run.background(self.extra_args).derived() | run.values
+
+    def cosmology(self, run: Run) -> "Tabulated":
+        return Tabulated(run, run.background(self.extra_args), Grid(self.z, self.k))
+
+    def parts(self, prefix: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
+        """The description and the arrays that store the table."""
         metadata = {
             "class_version": self.class_version,
             "extra_args": self.extra_args,
             "points": [run.point for run in self.runs],
             "derived": [run.derived for run in self.runs],
         }
-        spectra = np.array([(run.ln_linear, run.ln_boost) for run in self.runs])
-        save_archive(path, "table", metadata, {"z": self.z, "k": self.k, "ln_p": _pack(spectra)})
+        ln_p = np.stack([pack(np.array([r.ln_linear, r.ln_boost]), QUANTUM) for r in self.runs], 1)
+        return metadata, {f"{prefix}z": self.z, f"{prefix}k": self.k, f"{prefix}ln_p": ln_p}
+
+    @classmethod
+    def from_parts(
+        cls, metadata: Mapping[str, Any], arrays: Mapping[str, Any], prefix: str = ""
+    ) -> Self:
+        z, k, ln_p = (arrays[prefix + name] for name in ("z", "k", "ln_p"))
+        rows = zip(metadata["points"], metadata["derived"], ln_p.swapaxes(0, 1), strict=True)
+        runs = [Run(point, derived, *unpack(planes, QUANTUM)) for point, derived, planes in rows]
+        return cls(metadata["class_version"], metadata["extra_args"], z, k, runs)
+
+    def save(self, path: Path) -> None:
+        save_archive(path, "table", *self.parts())
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        metadata, arrays = load_archive(path, "table")
-        rows = zip(metadata["points"], metadata["derived"], _unpack(arrays["ln_p"]), strict=True)
-        runs = [Run(point, derived, *spectra) for point, derived, spectra in rows]
-        return cls(
-            metadata["class_version"], metadata["extra_args"], arrays["z"], arrays["k"], runs
+        return cls.from_parts(*load_archive(path, "table"))
+
+
+class Tabulated:
+    """A run as a `Cosmology`."""
+
+    def __init__(self, run: Run, background: Background, grid: Grid) -> None:
+        self.run, self.grid = run, grid
+        departed = "departure" in run.derived
+        expansion = (
+            Departed(background, np.array(run.derived["departure"])) if departed else background
         )
+        self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
+
+    def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
+        return resample(self.run.ln_linear + nonlinear * self.run.ln_boost, self.grid, grid)
+
+
+def keep_held_out(file: Path, tables: Mapping[str, Table]) -> None:
+    """Put each region's held-out runs into a trained file, so that it can be checked anywhere."""
+    parts = {
+        region: table.parts(f"held_out.{i}.") for i, (region, table) in enumerate(tables.items())
+    }
+    metadata = {"held_out": {region: described for region, (described, _) in parts.items()}}
+    extend_archive(
+        file, "emulator", metadata, {n: a for _, some in parts.values() for n, a in some.items()}
+    )
+
+
+def held_out(file: Path) -> dict[str, Table]:
+    """The held-out runs in a trained file, by region."""
+    metadata, arrays = load_archive(file, "emulator")
+    return {
+        region: Table.from_parts(described, arrays, f"held_out.{i}.")
+        for i, (region, described) in enumerate(metadata["held_out"].items())
+    }
 
 
 def run_class(point: dict[str, float], extra_args: Mapping[str, Any], z: Array, k: Array) -> Run:
     """Run CLASS at one point."""
-    from classy import Class
-
+    new_class = import_classy().Class
     args = {**extra_args, **point, "output": "mPk", "z_max_pk": z[-1]}
-    solver = Solver(Class, class_arguments(Class, args))
+    solver = Solver(new_class, class_arguments(new_class, args))
     spectra = solver.spectra(z, k)
     if not np.isfinite([spectra.ln_linear, spectra.ln_boost]).all():
         raise ValueError("CLASS returned a power spectrum that is not finite and positive")
-    derived = {name: float(solver[name]) for name in DERIVED} | {"z_nonlinear": spectra.z_nonlinear}
+    derived: dict[str, Any] = {name: float(solver[name]) for name in DERIVED}
+    derived["z_nonlinear"] = spectra.z_nonlinear
+    difference = departure(solver, Background.from_params(fixed(args)))
+    if np.abs(difference).max() > NEGLIGIBLE:
+        derived["departure"] = difference.round(8).tolist()
     return Run(point, derived, spectra.ln_linear, spectra.ln_boost)
-
-
-# Differences of a smooth table are small integers, whose upper bytes compress to nothing.
-DIFFERENCED_AXES = (-2, -2, -2, -1, -1)
-
-
-def _pack(values: Array) -> np.ndarray:
-    counts = np.round(values / QUANTUM).astype(np.int64)
-    for axis in DIFFERENCED_AXES:
-        counts = np.diff(counts, axis=axis, prepend=0)
-    unsigned = (2 * np.abs(counts) - (counts < 0)).astype("<u4")
-    return np.moveaxis(unsigned[..., None].view(np.uint8), -1, 0).copy()
-
-
-def _unpack(planes: np.ndarray) -> Array:
-    unsigned = np.moveaxis(planes, 0, -1).copy().view("<u4")[..., 0].astype(np.int64)
-    counts = np.where(unsigned % 2, -(unsigned + 1) // 2, unsigned // 2)
-    for axis in DIFFERENCED_AXES:
-        counts = np.cumsum(counts, axis=axis)
-    return counts * QUANTUM

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..cosmology.background import Background
-from ..cosmology.parameters import fixed
-from .power import EmulatedCosmology, PowerEmulator
+from .power import TERMS, EmulatedCosmology, PowerEmulator
 from .table import Run
 
 # Where the errors are scored: the part of P(k,z) that lensing surveys see.
@@ -26,6 +26,8 @@ class Errors:
     nonlinear: Array
     sigma8: Array
     truly_nonlinear: np.ndarray  # by run and z: where the boost is CLASS's own
+    # The scored errors in non-linear P over the regressors' own estimate, if they make one.
+    standardised: Array | None
 
     @classmethod
     def measure(cls, emulator: PowerEmulator, runs: Sequence[Run]) -> "Errors":
@@ -40,11 +42,16 @@ class Errors:
             for c, run in zip(cosmologies, runs, strict=True)
         ]
         trusted = np.array([grid.z <= run.derived["z_nonlinear"] for run in runs])
-        return cls(grid.z, grid.k, linear, nonlinear, np.array(sigma8), trusted)
+        standardised = None
+        if all(hasattr(regressor, "variance") for regressor in emulator.regressors.values()):
+            scored = np.outer(grid.z <= Z_SCORED, _between(grid.k, *K_SCORED))
+            sigma = np.sqrt([_variance(cosmology) for cosmology in cosmologies])
+            standardised = (nonlinear / sigma)[:, scored].ravel()
+        return cls(grid.z, grid.k, linear, nonlinear, np.array(sigma8), trusted, standardised)
 
     def rms(self, errors: Array, where: np.ndarray | bool = True) -> Array:
         """Each run's rms, uniform in z and ln k, for the runs with any redshift in `where`."""
-        in_k = np.gradient(np.log(self.k)) * ((K_SCORED[0] <= self.k) & (self.k <= K_SCORED[1]))
+        in_k = np.gradient(np.log(self.k)) * _between(self.k, *K_SCORED)
         in_z = np.gradient(self.z) * (self.z <= Z_SCORED) * np.broadcast_to(where, errors.shape[:2])
         scored = in_z.any(axis=1)
         mean_squares = (errors**2 @ in_k / in_k.sum() * in_z).sum(axis=1)
@@ -58,14 +65,42 @@ class Errors:
             "linear": self.rms(self.linear),
             "sigma8": np.abs(self.sigma8),
         }
+        return {name: percentiles(100 * errors) for name, errors in by_run.items() if len(errors)}
+
+    def by_redshift(self, edges: Sequence[float]) -> dict[str, list[float]]:
+        """The same for the rms of non-linear P between each two `edges`, continued or not."""
+        in_k = _between(self.k, *K_SCORED)
         return {
-            name: [float(f"{100 * x:.2g}") for x in np.percentile(errors, [50, 95, 100])]
-            for name, errors in by_run.items()
-            if len(errors)
+            f"z {a:g}–{b:g}": self._within(_between(self.z, a, b), in_k) for a, b in pairwise(edges)
         }
+
+    def by_wavenumber(self, edges: Sequence[float]) -> dict[str, list[float]]:
+        slices = {f"k {a:g}–{b:g}": _between(self.k, a, b) for a, b in pairwise(edges)}
+        return {name: self._within(self.z <= Z_SCORED, k) for name, k in slices.items() if k.any()}
+
+    def _within(self, z: np.ndarray, k: np.ndarray) -> list[float]:
+        return percentiles(100 * np.sqrt(np.mean(self.nonlinear[:, z][..., k] ** 2, axis=(1, 2))))
+
+
+def percentiles(values: Any) -> list[float]:
+    """The median, 95th percentile and maximum, to two figures."""
+    return [float(f"{x:.2g}") for x in np.percentile(values, [50, 95, 100])]
 
 
 def emulated(emulator: PowerEmulator, run: Run) -> EmulatedCosmology:
     """The emulator at the point of a CLASS run."""
-    background = Background.from_params(fixed({**emulator.physics.extra_args, **run.point}))
-    return EmulatedCosmology(emulator, background, run.point)
+    return EmulatedCosmology(emulator, run.background(emulator.physics.extra_args), run.point)
+
+
+def _between(x: Array, low: float, high: float) -> np.ndarray:
+    return (low <= x) & (x <= high + 1e-9)
+
+
+def _variance(cosmology: EmulatedCosmology) -> Any:
+    """The regressors' own variance in ln P, and that of the components that were left out."""
+    emulator: Any = cosmology.emulator
+    return sum(
+        np.tensordot(emulator.regressors[name].variance(x), emulator.bases[name][1:] ** 2, 1)
+        + TERMS[name] ** 2
+        for name, x in cosmology.regressor_inputs().items()
+    )

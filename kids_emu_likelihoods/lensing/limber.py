@@ -21,6 +21,8 @@ K_GROWTH = 2.0
 # Generous limits on χ/z in Mpc, which size the table of P.
 DISTANCE_PER_REDSHIFT = (1900.0, 11000.0)
 
+POWER_TOLERANCE = 1.5e-4  # in ln P
+
 # From 1, t, t², t³ to the weights of four consecutive points, at t past the second.
 POWERS = np.arange(4.0)
 CUBIC = np.linalg.inv(np.vander(POWERS - 1, increasing=True))
@@ -41,7 +43,7 @@ class Lightcone(NamedTuple):
 class Limber:
     """Angular spectra of every pair of bins, in the order (1,1), (1,2) … (2,2) …"""
 
-    def __init__(self, sources: Sources, multipoles: Multipoles, refinement: int = 1) -> None:
+    def __init__(self, sources: Sources, multipoles: Multipoles, refinement: float = 1) -> None:
         self.sources = sources
         self.pairs = np.triu_indices(sources.bins)
         self.ell = multipoles.nodes
@@ -65,7 +67,7 @@ class Limber:
         self._reach = multipoles.stride * (len(ln_ell) - 1) + 4
 
         self.distance_grid = Grid(np.concatenate([[0], shells.centres, rows]))
-        self.power_grid = Grid(rows, np.exp(ln_k))
+        self.power_grid = Grid(rows, np.exp(ln_k), POWER_TOLERANCE / refinement**2)
         self.growth_grid = Grid(np.insert(z, 0, 0), np.array([K_GROWTH]))
 
     def lightcone(self, cosmology: Cosmology) -> Lightcone:

@@ -12,6 +12,8 @@ from .baryons import AGN
 from .limber import Lightcone, Limber
 from .survey import Survey, Values
 
+USUAL_SIGNAL_TO_NOISE = 25  # that of KV-450, for which the steps were chosen
+
 
 class Prepared(NamedTuple):
     """The part of a prediction that is reused while only nuisance parameters move."""
@@ -25,9 +27,12 @@ class ShearModel:
 
     def __init__(self, survey: Survey, *, agn: bool = False) -> None:
         self.survey = survey
-        self.limber = Limber(survey.sources, survey.multipoles, survey.refinement)
-        self.agn = AGN(self.limber.z, survey.multipoles, survey.agn_k_max) if agn else None
         self.whitening = whitening(survey.covariance, survey.name)
+        # The integrals' errors fall as the square of their step, and must as 1 / (S/N).
+        signal_to_noise = np.linalg.norm(self.whitening @ survey.data)
+        refinement = np.clip(np.round(np.sqrt(signal_to_noise / USUAL_SIGNAL_TO_NOISE), 1), 0.5, 4)
+        self.limber = Limber(survey.sources, survey.multipoles, float(refinement))
+        self.agn = AGN(self.limber.z, survey.multipoles, survey.agn_k_max) if agn else None
         self._operator = np.ascontiguousarray(np.swapaxes(survey.operator, -1, -2))
         self._slots = np.array(survey.points.slot)
 
@@ -57,23 +62,28 @@ class ShearModel:
         """Every band of every pair, for these spectra."""
         return (spectra[..., None, :] @ self._operator)[..., 0, :]
 
-    def observed(self, bands: Array, values: Values) -> Array:
-        """The data points that `bands` give, with the additive and calibration biases."""
-        systematics = self.survey.systematics
-        if (additive := systematics.additive(values)) is not None:
-            bands = bands + additive
-        if (calibration := systematics.calibration(values)) is not None:
+    def measured(self, bands: Array, values: Values) -> Array:
+        """The data points among `bands`, with the bias of the shear calibration."""
+        if (calibration := self.survey.systematics.calibration(values)) is not None:
             first, second = self.limber.pairs
             bands = bands * (calibration[first] * calibration[second])[:, None]
         return bands.reshape(*bands.shape[:-2], -1).take(self._slots, axis=-1)
+
+    def observed(self, bands: Array, values: Values) -> Array:
+        """The data points that a signal of `bands` gives, the additive terms included."""
+        additive = self.survey.systematics.additive(values)
+        return self.measured(bands if additive is None else bands + additive, values)
 
     def prediction(self, prepared: Prepared, values: Values) -> Array:
         """The model of the data, with a row for each realisation if n(z) has several."""
         return self.observed(self.bands(self.spectra(prepared, values)), values)
 
     def chi2(self, prepared: Prepared, values: Values) -> float:
+        return self.chi2_of(self.prediction(prepared, values))
+
+    def chi2_of(self, prediction: Array) -> float:
         """χ², or −2 ln of the likelihood's mean over the realisations of n(z)."""
-        residual = (self.prediction(prepared, values) - self.survey.data).dot(self.whitening.T)
+        residual = (prediction - self.survey.data).dot(self.whitening.T)
         if residual.ndim == 1:
             return float(residual.dot(residual))
         each = np.vecdot(residual, residual)

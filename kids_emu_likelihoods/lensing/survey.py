@@ -24,6 +24,10 @@ class Systematics:
         )
         self.dz = [f"{prefix}_dz{number}" for number in range(1, bins + 1)]
 
+    def nonlinear(self) -> list[str]:
+        """The parameters that change the signal other than as a polynomial's weights."""
+        return [self.eta_IA, *self.dz]
+
     def shifts(self, values: Values) -> Array | None:
         """How far each bin's n(z) moves up, if the survey has shifts."""
         return np.array([values.get(name, 0.0) for name in self.dz])
@@ -60,7 +64,6 @@ class Survey:
     data: Array
     covariance: Array
     systematics: Systematics
-    refinement: int = 1  # of the redshift integrals
     agn_k_max: float = 100.0  # h/Mpc; with the AGN fit, P is zero beyond
 
     def select(self, keep: np.ndarray) -> "Survey":

@@ -1,6 +1,6 @@
 """What every likelihood of this package offers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from cobaya.likelihood import Likelihood
@@ -8,6 +8,7 @@ from cobaya.log import LoggedError
 
 from ..arrays import Array
 from ..component import Component
+from ..compression.problem import Compressible
 
 
 class DataLikelihood(Component, Likelihood):
@@ -15,6 +16,7 @@ class DataLikelihood(Component, Likelihood):
 
     # What the data were measured from. Two likelihoods of the same objects are correlated.
     _objects: str | None = None
+    _compressed: Callable[[dict[str, float]], float] | None = None
 
     def chi2(self, values: Mapping[str, float]) -> float:
         """−2 ln L for the current cosmology and these nuisance parameters."""
@@ -25,7 +27,19 @@ class DataLikelihood(Component, Likelihood):
         raise NotImplementedError
 
     def logp(self, **params_values: Any) -> float:
-        return -0.5 * self.chi2(params_values)
+        return -0.5 * (self._compressed or self.chi2)(params_values)
+
+    def compressible(self, theory: Any) -> Compressible | None:
+        """The model in the form that `theory` needs to compress it, if it can be."""
+        return None
+
+    def uncompressed(self, values: Mapping[str, float]) -> Array:
+        """The vector that `compressible` models, for the current cosmology."""
+        return self.predict(values)
+
+    def use_compressed(self, chi2: Callable[[dict[str, float]], float]) -> None:
+        """Take χ² from now on from this function of the nuisance parameters."""
+        self._compressed = chi2
 
     def prediction(self, **nuisance: float) -> Array:
         """The model of `data` for the cosmology evaluated last.

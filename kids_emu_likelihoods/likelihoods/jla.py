@@ -14,13 +14,11 @@ from ..arrays import Array
 from ..errors import InputError
 from ..files import checksum, fingerprint
 from ..gaussian import cholesky
-from ..supernovae.model import NUISANCE, LightCurveModel
+from ..supernovae.model import BEST_FIT, NUISANCE, LightCurveModel
+from ..supernovae.terms import LightCurveTerms
 from ..surveys.jla import MATRICES, TABLE, read_jla
 from ..surveys.releases import cache_folder
 from .base import DataLikelihood
-
-PARAMETERS = {name: f"jla_{name}" for name in NUISANCE}
-BEST_FIT = {"alpha": 0.141, "beta": 3.101}
 
 
 class JLA(DataLikelihood):
@@ -44,18 +42,19 @@ class JLA(DataLikelihood):
         names = (defaults | dict(input_options or {}))["marginalise"] or []
         if not isinstance(names, list):
             raise InputError(f"`marginalise` must be a list, such as [M, dM], not {names!r}.")
-        names = [
-            options.choice("marginalise", str(n).removeprefix("jla_"), NUISANCE) for n in names
-        ]
-        params = {p: defaults["params"][p] for name, p in PARAMETERS.items() if name not in names}
+        short = [name.removeprefix("jla_") for name in NUISANCE]
+        left_out = {
+            options.choice("marginalise", str(n).removeprefix("jla_"), short) for n in names
+        }
+        params = {f"jla_{n}": defaults["params"][f"jla_{n}"] for n in short if n not in left_out}
         return super().get_modified_defaults(defaults | {"params": params}, input_options)
 
     def get_can_support_params(self) -> Iterable[str]:
-        return PARAMETERS.values()
+        return NUISANCE
 
     def initialize_with_params(self) -> None:
         # Whatever the run neither samples nor fixes is marginalised.
-        marginalised = [name for name, p in PARAMETERS.items() if p not in self.input_params]
+        marginalised = [name for name in NUISANCE if name not in self.input_params]
         with self.reporting():
             self.require_same_files()
             at = self.covariance_at
@@ -70,7 +69,7 @@ class JLA(DataLikelihood):
             sample = read_jla(_installed(self.path, self.packages_path) or self._download())
             self.model = LightCurveModel(sample, marginalised, fixed, self.log_det)  # type: ignore[arg-type]
             if not fixed:
-                cholesky(sample.covariance(**BEST_FIT), sample.name)
+                cholesky(sample.covariance(*BEST_FIT.values()), sample.name)
         self.z = sample.z_cmb
 
     def get_requirements(self) -> dict[str, Any]:
@@ -85,17 +84,24 @@ class JLA(DataLikelihood):
     def covariance(self) -> Array:
         """At the last α and β, or before any at the published ones."""
         last = self._states[0]["params"] if self._states else {}
-        return self.model.covariance(BEST_FIT | _plain(last))
+        return self.model.covariance(BEST_FIT | last)
 
     def _distances(self) -> Array:
         return self.provider.get_angular_diameter_distance(self.model.z)
 
     def chi2(self, values: Mapping[str, float]) -> float:
         with self.reporting():
-            return self.model.chi2(self._distances(), _plain(values))
+            return self.model.chi2(self._distances(), values)
 
     def predict(self, values: Mapping[str, float]) -> Array:
-        return self.model.prediction(self._distances(), _plain(values))
+        return self.model.prediction(self._distances(), values)
+
+    def compressible(self, theory: Any) -> LightCurveTerms | None:
+        served = self.provider.requirement_providers["angular_diameter_distance"] is theory
+        return LightCurveTerms(self.model) if served else None
+
+    def uncompressed(self, values: Mapping[str, float]) -> Array:
+        return self.model.coefficients(self._distances(), values)
 
     # The data are those of Cobaya's own sn.jla.
 
@@ -134,7 +140,3 @@ def _installed(path: str | None, packages_path: str | None) -> Path | None:
     return next(
         (Path(root, sub) for root, sub in places if root and Path(root, sub).is_dir()), None
     )
-
-
-def _plain(values: Mapping[str, float]) -> dict[str, float]:
-    return {name: values[p] for name, p in PARAMETERS.items() if p in values}

@@ -15,6 +15,7 @@ from ..files import checksum, fingerprint
 from ..lensing.model import Prepared, ShearModel
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey
+from ..lensing.terms import ShearTerms
 from ..surveys.nz_files import MOST_REALISATIONS, read_nz
 from . import products
 from .base import DataLikelihood
@@ -138,6 +139,12 @@ class ShearLikelihood(DataLikelihood):
 
     def chi2(self, values: Mapping[str, float]) -> float:
         return self.model.chi2(self._prepared(), values)
+
+    def compressible(self, theory: Any) -> ShearTerms | None:
+        if self.nz_average is not None:
+            self.mpi_info("An average over n(z) is not compressed, and takes the full path.")
+            return None
+        return ShearTerms(self.model) if theory is self._theory is self._geometry else None
 
     def predict(self, values: Mapping[str, float]) -> Array:
         return np.atleast_2d(self.model.prediction(self._prepared(), values)).mean(axis=0)

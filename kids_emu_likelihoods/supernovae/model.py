@@ -18,7 +18,8 @@ from ..gaussian import cholesky
 from .light_curves import LightCurves
 from .tiles import Tiles
 
-NUISANCE = ("M", "dM", "alpha", "beta")
+NUISANCE = ("jla_M", "jla_dM", "jla_alpha", "jla_beta")
+BEST_FIT = {"jla_alpha": 0.141, "jla_beta": 3.101}
 DISTANCE_NODES = 16
 # The covariance changes on these scales near α = β = 0, and in proportion further out.
 ALPHA_SCALE, BETA_SCALE = 0.115, 2.5
@@ -36,7 +37,7 @@ class LightCurveModel:
     def __init__(
         self,
         sample: LightCurves,
-        marginalised: Collection[str] = ("M", "dM"),
+        marginalised: Collection[str] = NUISANCE[:2],
         covariance_at: tuple[float, float] | None = None,
         log_det: bool = False,
     ) -> None:
@@ -66,30 +67,39 @@ class LightCurveModel:
         )
 
     def covariance(self, values: Mapping[str, float]) -> Array:
-        return self.sample.covariance(*(self.covariance_at or (values["alpha"], values["beta"])))
+        return self.sample.covariance(
+            *(self.covariance_at or (values["jla_alpha"], values["jla_beta"]))
+        )
 
-    def _coefficients(self, distances: Array, values: Mapping[str, float]) -> Array:
+    def coefficients(self, distances: Array, values: Mapping[str, float]) -> Array:
         """What takes `_vectors` to the model less the data, for D_A at the redshifts `z`."""
         smooth = np.log10(distances * self._to_smooth)
         return np.concatenate(([1, *(values[name] for name in self.given)], smooth))
 
-    def chi2(self, distances: Array, values: Mapping[str, float]) -> float:
+    def form(self, values: Mapping[str, float]) -> tuple[float, Array]:
+        """The constant in χ², and the matrix of its quadratic form in the coefficients."""
         reduced = self._fixed
         if reduced is None:
-            x, y = values["alpha"] / ALPHA_SCALE, values["beta"] / BETA_SCALE
+            x, y = values["jla_alpha"] / ALPHA_SCALE, values["jla_beta"] / BETA_SCALE
             reduced = self._tiles(math.asinh(x), math.asinh(y))
-        c = self._coefficients(distances, values)
-        return float(reduced[1:].reshape(len(c), -1).dot(c).dot(c) + reduced[0])
+        return reduced[0], reduced[1:].reshape(self._vectors.shape[1], -1)
+
+    def chi2(self, distances: Array, values: Mapping[str, float]) -> float:
+        return self.chi2_of(self.coefficients(distances, values), values)
+
+    def chi2_of(self, coefficients: Array, values: Mapping[str, float]) -> float:
+        constant, matrix = self.form(values)
+        return float(matrix.dot(coefficients).dot(coefficients) + constant)
 
     def prediction(self, distances: Array, values: Mapping[str, float]) -> Array:
         """The model of the magnitudes, with the marginalised parameters at their best fit."""
-        excess = self._vectors @ self._coefficients(distances, values)
+        excess = self._vectors @ self.coefficients(distances, values)
         weighted = np.linalg.solve(self.covariance(values), self._marginalised)
         best = np.linalg.solve(weighted.T @ self._marginalised, weighted.T @ excess)
         return self.sample.magnitude + excess - self._marginalised @ best
 
     def _reduced(self, alpha: float, beta: float) -> Array:
-        """The constant in χ², and then the matrix of its quadratic form in the coefficients."""
+        """`form`, worked out in full and flattened."""
         source = f"{self.sample.name} at α = {alpha:.3g} and β = {beta:.3g}"
         factor = cholesky(self.sample.covariance(alpha, beta), source)
         vectors = np.c_[self._marginalised, self._vectors]

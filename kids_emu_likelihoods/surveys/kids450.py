@@ -47,6 +47,9 @@ class KiDS450Systematics(Systematics):
         self.ln_pair_noise = np.log(np.outer(np.sqrt(noise[first] * noise[second]), f))[..., None]
         self.b_windows = windows / f * (np.arange(windows.shape[1]) >= BANDS["EE"])[:, None]
 
+    def nonlinear(self) -> list[str]:
+        return [self.eta_IA, "kids450_m"]
+
     def shifts(self, values: Values) -> None:
         return None
 

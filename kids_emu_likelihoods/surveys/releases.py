@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from ..errors import InputError
-from ..files import atomic, checksum
+from ..files import atomic, checksum, writable
 
 TIMEOUT = 30  # seconds without a byte
 Files = Callable[[Iterable[str]], list[Path]]  # from names in a release to verified copies
@@ -49,13 +49,19 @@ class Release:
         return [Path(root, self.name).expanduser() for root in [*roots, cache_folder()] if root]
 
     def files(
-        self, names: Iterable[str], path: str | Path | None = None, packages_path: str | None = None
+        self,
+        names: Iterable[str],
+        path: str | Path | None = None,
+        packages_path: str | None = None,
+        *,
+        download: bool = True,
     ) -> list[Path]:
         """Verified copies of the named files, from the folder `path` or the usual places."""
         if path is not None:
             return [self._in_folder(name, Path(path).expanduser()) for name in names]
         folders = self.folders(packages_path)
-        return [self.find(name, folders) or self.download(name, folders) for name in names]
+        obtain = self.download if download else lambda name, _: self._in_folder(name, folders[0])
+        return [self.find(name, folders) or obtain(name, folders) for name in names]
 
     def find(self, name: str, folders: list[Path]) -> Path | None:
         """The first copy of a file in `folders`, which must be the release's own."""
@@ -86,7 +92,7 @@ class Release:
         """
         import requests
 
-        folder, url = next(filter(_writable, folders), folders[-1]), self.url(name)
+        folder, url = next(filter(writable, folders), folders[-1]), self.url(name)
         remedy = (
             f"Try again with a network connection, or copy the {self.name} release to "
             f"{folder}, or point the `path` option at a copy."
@@ -105,7 +111,3 @@ class Release:
                 f"({error}). {remedy}"
             ) from error
         return folder / name
-
-
-def _writable(folder: Path) -> bool:
-    return os.access(next(path for path in (folder, *folder.parents) if path.exists()), os.W_OK)

@@ -10,6 +10,7 @@ from .. import options
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
 from ..errors import InputError
+from ..lensing.band_powers import band_powers
 from ..lensing.correlations import ARCMIN, correlations
 from ..lensing.limber import Limber
 from ..lensing.redshifts import Sources
@@ -26,7 +27,9 @@ DEFAULTS: dict[str, Any] = {
     "density": 7,
     "sigma_e": 0.28,
     "nz": None,
+    "statistic": "xi",
     "theta": [0.5, 300],
+    "ell": [20, 3000],
     "bands": 9,
     "seed": None,
 }
@@ -45,6 +48,9 @@ class CalibratedSystematics(Systematics):
     def __init__(self, prefix: str, bins: int) -> None:
         super().__init__(prefix, bins)
         self.m = [f"{prefix}_m{number}" for number in range(1, bins + 1)]
+
+    def nonlinear(self) -> list[str]:
+        return [*super().nonlinear(), *self.m]
 
     def calibration(self, values: Values) -> Array:
         return np.array([1 + values.get(name, 0.0) for name in self.m])
@@ -71,7 +77,7 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
     )
     area = options.number("area", given["area"], 1, WHOLE_SKY) * (60 * ARCMIN) ** 2
 
-    limber = Limber(sources, statistic.multipoles)
+    limber = Limber(sources, statistic.multipoles, refinement=4)
     cone = limber.lightcone(cosmology)
     lensing, alignment = limber.kernels(cone)
     kernels = lensing - A_IA * alignment
@@ -115,5 +121,7 @@ def binned_sources(nz: Any) -> tuple[Sources, Array]:
 
 def _statistic(given: Mapping[str, Any]) -> Statistic:
     bands = options.integer("bands", given["bands"], 1, 200)
+    if options.choice("statistic", given["statistic"], ("xi", "cl")) == "cl":
+        return band_powers(np.geomspace(*options.interval("ell", given["ell"], 2, 1e5), bands + 1))
     low, high = options.interval("theta", given["theta"], 0.1, 1200)
     return correlations(np.geomspace(low, high, bands + 1))

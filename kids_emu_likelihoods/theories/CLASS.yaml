@@ -11,6 +11,10 @@ extra_args:
 # Your own build of CLASS, as for Cobaya's classy.
 path:
 ignore_obsolete: false
+# moped: compress each likelihood with plain MOPED, one vector for each parameter, to compare.
+compression:
+# For MopedEmulator only.
+variance: false
 # Of the trained file. It is filled in, and stops a chain resuming on another file.
 checksum:
 # Whether a point at which CLASS fails stops the run. If not, it is rejected with a warning.

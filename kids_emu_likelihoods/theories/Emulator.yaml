@@ -11,6 +11,10 @@ extra_args:
 # Where to find CLASS for `outside: class`, as for Cobaya's classy.
 path:
 ignore_obsolete: false
+# moped: compress each likelihood with plain MOPED, one vector for each parameter, to compare.
+compression:
+# For MopedEmulator only.
+variance: false
 # Of the trained file. It is filled in, and stops a chain resuming on another file.
 checksum:
 stop_at_error: true

@@ -8,10 +8,14 @@ from cobaya.theories.classy import classy
 
 from .. import options
 from ..component import Component, settings_of
+from ..compression.problem import Compressible
+from ..compression.training import plain_moped
 from ..cosmology.boltzmann import CLASSY_MISSING
 from ..cosmology.parameters import ALIASES
 from ..errors import InputError
 from ..files import checksum, fingerprint
+from .evaluator import Evaluator
+from .space import RunSpace
 from .trained_files import shipped, trained_file
 
 
@@ -21,6 +25,8 @@ class CosmologyTheory(Component):
     physics: str | None
     bounds: Mapping[str, Any] | None
     outside: str
+    compression: str | None
+    variance: bool
     path: str
     ignore_obsolete: bool
     extra_args: dict[str, Any]
@@ -41,7 +47,9 @@ class CosmologyTheory(Component):
         """Check the options, and put CLASS's names on them."""
         self.require_same_files()
         self.outside = options.choice("outside", self.outside, ("error", "class", "reject"))
-        self._bounds = {
+        if self.compression is not None:
+            self.compression = options.choice("compression", self.compression, ("moped", "file"))
+        self.bounded = {
             self.renames.get(name, name): options.interval(f"bounds: {name}", limits)
             for name, limits in options.mapping("bounds", self.bounds).items()
         }
@@ -61,6 +69,24 @@ class CosmologyTheory(Component):
     def translated(self, params: Mapping[str, float]) -> dict[str, float]:
         """`params` under CLASS's names."""
         return {self.renames.get(name, name): value for name, value in params.items()}
+
+    def compress_likelihoods(self, run: Any, evaluator: Evaluator) -> None:
+        """Offer `compress` each likelihood of the run that can take it."""
+        if not any(self in components for components in run.sampled_dependence.values()):
+            self.mpi_info("The cosmology is fixed, so no likelihood is compressed.")
+            return
+        for likelihood in run.likelihood.values():
+            if model := hasattr(likelihood, "compressible") and likelihood.compressible(self):
+                self.compress(likelihood, model, RunSpace(run, self, likelihood, evaluator))
+
+    def compress(self, likelihood: Any, model: Compressible, space: RunSpace) -> None:
+        """Make a likelihood compare its own prediction after plain MOPED."""
+        compression = plain_moped(model, space)
+        finish = model.finish(compression)
+        self.mpi_info("%s is compressed to %d numbers.", likelihood, len(compression.data))
+        likelihood.use_compressed(
+            lambda v: finish(compression.vectors @ likelihood.uncompressed(v), v)
+        )
 
     def load_classy(self) -> Any:
         """The classy module that Cobaya's own wrapper would use."""

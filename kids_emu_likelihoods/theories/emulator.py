@@ -65,13 +65,18 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         power = bool(spectra or derived.intersection(FROM_POWER))
         with self.reporting():
             settings = self.settings(provider.model)
-            if unknown := set(self._bounds) - {*FROM_BACKGROUND, *FROM_POWER, *settings}:
+            if unknown := set(self.bounded) - {*FROM_BACKGROUND, *FROM_POWER, *settings}:
                 raise InputError(f"`bounds` names {', '.join(unknown)}, which the emulator lacks.")
-            self.evaluator = Evaluator(settings, self.physics, self._bounds, power=power)
+            self.evaluator = Evaluator(settings, self.physics, self.bounded, power=power)
             self._power_grids = {key: self._power_grid(key, spec) for key, spec in spectra.items()}
             if self.outside == "error":
                 self._require_prior_covered(provider.model)
+            if self._compresses():
+                self.compress_likelihoods(provider.model, self.evaluator)
         self._outputs = {name: self.translate_param(name) for name in self.output_params}
+
+    def _compresses(self) -> bool:
+        return self.compression == "moped"
 
     def _power_grid(self, key: tuple, request: Mapping[str, Any]) -> Grid:
         assert self.evaluator.emulator
@@ -135,7 +140,7 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         except (module.CosmoComputationError, module.CosmoSevereError) as error:
             self.reject("where CLASS fails", f"{params}: {error}")
             return None
-        return Point(solver, solver) if within(self._bounds, solver) else None
+        return Point(solver, solver) if within(self.bounded, solver) else None
 
     # Products are worked out when they are asked for, at any redshifts.
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..cosmology.background import Background
-from ..cosmology.parameters import AMPLITUDES, fixed, require_unambiguous, without
+from ..cosmology.parameters import AMPLITUDES, VARIES, fixed, require_unambiguous, without
 from ..emulation.physics import Ranges, within
 from ..emulation.power import EmulatedCosmology
 from . import settings as checks
@@ -58,8 +58,16 @@ class Evaluator:
         self.emulator = emulator if power else None
         self.settings = settings
         self._fixed = fixed(settings)
-        self._late_bounds = {name: bounds[name] for name in bounds if name in FROM_POWER}
-        self._early_bounds = without(bounds, FROM_POWER)
+        departed = ("Omega_m", "omega_m") if self.emulator and self.emulator.departure else ()
+        self._early_bounds = without(bounds, (*FROM_POWER, *departed))
+        self._late_bounds = without(bounds, self._early_bounds)
+
+    @property
+    def cosmological(self) -> list[str]:
+        """Parameters that fix a cosmology, chosen so that lensing posteriors are simple in them."""
+        if self.emulator:
+            return ["S8", *self.emulator.physics.inputs]
+        return [name for name, value in self.settings.items() if value is VARIES]
 
     def __call__(self, params: Mapping[str, float]) -> Point | None:
         """The cosmology at `params`, or `None` if they lie beyond the run's bounds."""

@@ -20,6 +20,7 @@ from ..cosmology.parameters import AMPLITUDES, require_unambiguous, without
 from ..emulation.physics import within
 from ..errors import InputError
 from .base import CosmologyTheory
+from .evaluator import Evaluator
 from .settings import implied_by
 from .trained_files import load_emulator
 
@@ -36,7 +37,7 @@ class CLASS(CosmologyTheory, classy):
             self._physics = load_emulator(self.physics).physics if self.physics else None
             if self.outside == "reject" and not self._physics:
                 raise InputError("`outside: reject` needs `physics`, whose ranges it applies.")
-            given = dict(self.extra_args)
+            given = set(self.extra_args)
             try:
                 super().initialize()
             except ComponentNotInstalledError:
@@ -64,10 +65,15 @@ class CLASS(CosmologyTheory, classy):
             settings = self.settings(provider.model)
             require_unambiguous(settings)
             implied = implied_by(self._physics, settings) if self._physics else {}
+            if self.compression == "moped":
+                # Any vectors make a valid compression, so the emulator's derivatives will do.
+                power = any(key[0] == "Pk_grid" for key in self.collectors)
+                evaluator = Evaluator(settings, self.physics, self.bounded, power=power)
+                self.compress_likelihoods(provider.model, evaluator)
         self._args = implied | self.extra_args
         if self._physics:
             self._args[K_MAX] = max(self._args[K_MAX], self._physics.extra_args[K_MAX])
-        wanted = (*settings, *self._bounds, *self.derived_extra)
+        wanted = (*settings, *self.bounded, *self.derived_extra)
         if any(name in AMPLITUDES for name in wanted) and not self._args["output"]:
             self._args["output"] = "mPk"
         if "mPk" not in self._args["output"]:
@@ -82,10 +88,10 @@ class CLASS(CosmologyTheory, classy):
             # Spare the long run where the amplitude is already known to be out of bounds.
             known = {"ln_A_s_1e10": np.log(1e10 * args["A_s"])} if "A_s" in args else {}
             known = args | known | self.translated(params)
-            if not within({n: b for n, b in self._bounds.items() if n in known}, known):
+            if not within({n: b for n, b in self.bounded.items() if n in known}, known):
                 return False
             self._solver = Solver(module.Class, args, self.classy)
-            if not within({n: b for n, b in self._bounds.items() if n not in known}, self._solver):
+            if not within({n: b for n, b in self.bounded.items() if n not in known}, self._solver):
                 return False
             if (
                 self._physics

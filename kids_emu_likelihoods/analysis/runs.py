@@ -1,0 +1,42 @@
+"""A user's run file, on another theory than the one that it names."""
+
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cobaya import get_model
+from cobaya.log import NoLogging
+from cobaya.yaml import InputSyntaxError, yaml_load_file
+
+from .. import options
+from ..errors import InputError
+
+BLOCKS = ("theory", "likelihood", "params", "prior", "packages_path")
+SHARED_OPTIONS = ("physics", "bounds", "outside", "extra_args", "path", "ignore_obsolete")
+
+
+def read_yaml(file: Path) -> dict[str, Any]:
+    """A yaml file's content, read as Cobaya reads it."""
+    try:
+        return options.mapping(str(file), yaml_load_file(str(file)))
+    except (OSError, ValueError, InputSyntaxError) as error:
+        raise InputError(f"{file} cannot be read as yaml: {error}") from None
+
+
+def theory_options(info: Mapping[str, Any]) -> dict[str, Any]:
+    """Those options of a run's theory that mean the same on each of ours."""
+    theories = options.mapping("theory", info.get("theory"))
+    if len(theories) != 1 or "camb" in theories:
+        raise InputError("The run must have one theory: classy, or one of kids_emu_likelihoods.")
+    (given,) = theories.values()
+    return {name: value for name, value in (given or {}).items() if name in SHARED_OPTIONS}
+
+
+def model_of(info: Mapping[str, Any], theory: str | None = None, **given: Any) -> Any:
+    """A run's Cobaya model, on its own theory or on our `theory` with these options."""
+    info = {name: info[name] for name in BLOCKS if name in info}
+    if theory:
+        info["theory"] = {f"kids_emu_likelihoods.{theory}": given}
+    with NoLogging(logging.WARNING):
+        return get_model(info)

@@ -1,0 +1,148 @@
+"""From a config to a trained and validated emulator file."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from .. import options
+from ..compression.problem import Draw
+from ..compression.surrogate import Surrogate
+from ..compression.training import TARGETS, Trainer
+from ..cosmology.boltzmann import K_MAX
+from ..cosmology.parameters import AMPLITUDES, VARIES, equivalents, without
+from ..emulation.campaign import tables_for
+from ..emulation.config import KEYS, TrainingConfig
+from ..emulation.power import PowerEmulator
+from ..emulation.regressors import FITTERS, Fitter
+from ..emulation.table import Table, keep_held_out
+from ..errors import InputError
+from ..files import atomic, writable
+from ..theories import priors, surrogates
+from ..theories.settings import EXTENT, implied_by
+from ..theories.space import RunSpace
+from ..theories.trained_files import load_emulator
+from .runs import model_of, read_yaml, theory_options
+from .validation import measure
+
+
+def train(
+    config: str | Path,
+    output: str | Path | None = None,
+    *,
+    force: bool = False,
+    workers: int | None = None,
+    timeout: float = 600,
+) -> dict[str, Any] | None:
+    """Train what the yaml file `config` describes, and return the record of the saved file.
+
+    `NAME.yaml` keeps its CLASS runs in `NAME.table.npz`, and by default is trained into
+    `NAME.npz`. Under MPI, only the first rank returns the record.
+    """
+    path = Path(config)
+    output, table_path = Path(output or path.with_suffix(".npz")), path.with_suffix(".table.npz")
+    if output.resolve() in (path.resolve(), table_path.resolve()) or output.is_dir():
+        raise InputError(f"{output} cannot be the trained file. Choose another output.")
+    if output.exists() and not force:
+        raise InputError(f"{output} exists. Choose another output, or replace it with --force.")
+    workers = workers if workers is None else options.integer("workers", workers, 1, 4096)
+    timeout = options.number("timeout", timeout, 0.01, 1e6)
+
+    content = read_yaml(path)
+    try:
+        given = options.mapping("the config", content, (*KEYS, "run", "target", "regressor"))
+        target = options.choice("target", given.pop("target", "power"), ("power", *TARGETS))
+        regressor = options.choice("regressor", given.pop("regressor", "gp"), FITTERS)
+        run = read_yaml(path.parent / str(given.pop("run"))) if "run" in given else None
+        if run:
+            given = _completed(given, run, output, target)
+        elif target != "power":
+            raise InputError(f"`target: {target}` needs `run`, a yaml file with the likelihood.")
+        plan = TrainingConfig.parse(path.stem, given)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+    for file in (output, table_path):
+        if not writable(file.parent):
+            raise InputError(f"{file} cannot be written. Choose a folder that you may write to.")
+    if (tables := tables_for(plan, table_path, workers=workers, timeout=timeout)) is None:
+        return None
+
+    training, held_out = tables
+    with atomic(output) as file:
+        emulator = PowerEmulator.fit(
+            plan.physics, training, FITTERS[regressor if target == "power" else "gp"]
+        )
+        record = emulator.record | {"target": target, "regressor": regressor}
+        record["errors"] = measure(emulator, held_out)
+        replace(emulator, record=record).save(file)
+        if run and target != "power":
+            trained = _surrogates(run, file, training, target, FITTERS[regressor])
+            record["rms_chi2_error"] = {name: s.rms_error for (name, _), s in trained.items()}
+            replace(emulator, record=record).save(file)
+            surrogates.add_to(file, {key: surrogate for (_, key), surrogate in trained.items()})
+        keep_held_out(file, held_out)
+    return record
+
+
+def _completed(given: dict[str, Any], run: Mapping[str, Any], output: Path, target: str) -> dict:
+    """A config, with the CLASS settings and ranges that it leaves out taken from `run`."""
+    theory_given = without(theory_options(run), ["outside"])
+    if Path(str(theory_given.get("physics"))).name == output.name:
+        del theory_given["physics"]  # the run is written for the file that is to be trained
+    model = model_of(run, "CLASS", **theory_given)
+    (theory,) = model.theory.values()
+    if target != "power" and not _compressible(model, theory):
+        raise InputError("The run has no likelihood that can be emulated. Choose `target: power`.")
+    settings = theory.settings(model)
+    if theory.physics:
+        settings |= implied_by(load_emulator(theory.physics).physics, settings)
+
+    points = [theory.translated(point) for point in priors.probes(model, theory)]
+    ranges = {
+        name: [min(p[name] for p in points), max(p[name] for p in points)] for name in points[0]
+    }
+    ranges = {name: [float(f"{x:.8g}") for x in limits] for name, limits in ranges.items()}
+    ranges = {name: limits for name, limits in ranges.items() if settings[name] is VARIES}
+    for name in AMPLITUDES:
+        if name in settings and name not in ranges:
+            ranges[name] = sorted([0.9 * float(settings[name]), 1.1 * float(settings[name])])
+    if bounded := [name for name in theory.bounded if name in AMPLITUDES]:
+        ranges = without(ranges, AMPLITUDES) | {bounded[0]: list(theory.bounded[bounded[0]])}
+
+    regions = options.mapping("regions", given.get("regions")).values()
+    chosen = [given.get("ranges"), *(options.mapping("a region", r).get("ranges") for r in regions)]
+    named = [
+        n for each in chosen for name in options.mapping("ranges", each) for n in equivalents(name)
+    ]
+    own_args = options.mapping("extra_args", given.get("extra_args"))
+    unset = [name for name in EXTENT if name != K_MAX or theory.physics is None]
+    varied = [n for name in ranges for n in equivalents(name)]
+    return given | {
+        "extra_args": without(settings, [*unset, *varied, *named]) | own_args,
+        "ranges": without(ranges, [*named, *own_args])
+        | options.mapping("ranges", given.get("ranges")),
+    }
+
+
+def _compressible(model: Any, theory: Any) -> dict[Any, Any]:
+    able = [like for like in model.likelihood.values() if hasattr(like, "compressible")]
+    return {like: terms for like in able if (terms := like.compressible(theory))}
+
+
+def _surrogates(
+    run: Mapping[str, Any], file: Path, table: Table, target: str, fit: Fitter
+) -> dict[tuple[str, str], Surrogate]:
+    """By each likelihood's name and key. The new P(k) emulator in `file` finds the posterior."""
+    bounds = theory_options(run).get("bounds")
+    model = model_of(run, "Emulator", physics=str(file), bounds=bounds, outside="reject")
+    (theory,) = model.theory.values()
+    runs = [Draw(table.cosmology(one), table.values(one), 0) for one in table.runs]
+    trained = {}
+    for likelihood, terms in _compressible(model, theory).items():
+        space = RunSpace(model, theory, likelihood, theory.evaluator)
+        trainer = Trainer(terms, space, theory.evaluator.cosmological)
+        trained[str(likelihood), terms.key] = trainer.on_class(
+            target, fit, likelihood.input_params, runs
+        )
+    return trained
