@@ -34,10 +34,17 @@ DEFAULTS = {
 
 EARLY_TIMES = Grid(np.array([1e4]))
 
-# A quadrature for the Fermi–Dirac distribution, in units of the temperature.
-_MOMENTA, _WEIGHTS = np.polynomial.laguerre.laggauss(20)
-_WEIGHTS = _WEIGHTS * _MOMENTA**2 / (1 + np.exp(-_MOMENTA)) * 15 / np.pi**4
-_MOMENTA_SQUARED = _MOMENTA**2
+
+def _fermi_dirac_energy(mass: Array) -> Array:
+    """The energy density of a neutrino species over that of photons at its temperature."""
+    momenta, weights = np.polynomial.laguerre.laggauss(30)
+    occupation = weights * momenta**2 / (1 + np.exp(-momenta))
+    return 15 / np.pi**4 * np.hypot(momenta, mass[:, None]) @ occupation
+
+
+# Masses in units of the temperature, close enough to interpolate linearly to 10⁻⁶.
+_MASSES = np.concatenate([[0], np.geomspace(1e-3, 3e3, 5000), [1e9]])
+_ENERGIES = _fermi_dirac_energy(_MASSES)
 
 
 class Relics(NamedTuple):
@@ -50,11 +57,9 @@ class Relics(NamedTuple):
     T_ncdm: float
 
     def massive(self, a: Any) -> Any:
-        """The massive neutrinos' Ω h² times a⁴, at each scale factor in a column `a`."""
+        """The massive neutrinos' Ω h² times a⁴, at each scale factor in `a`."""
         temperature = self.T_ncdm * self.T_cmb
-        energy = np.sqrt(_MOMENTA_SQUARED + (a * (self.mass / (BOLTZMANN * temperature))) ** 2).dot(
-            _WEIGHTS
-        )
+        energy = np.interp(a * (self.mass / (BOLTZMANN * temperature)), _MASSES, _ENERGIES)
         return self.species * PHOTON_DENSITY * temperature**4 * energy
 
     def massless(self) -> float:
@@ -178,4 +183,4 @@ def _massive_today(relics: Relics) -> float:
 @lru_cache(maxsize=8)
 def _massive(relics: Relics, grid: Grid) -> Array:
     nodes = quadrature(grid)
-    return relics.massive(nodes.a[:, None]) * nodes.dilution[0]
+    return relics.massive(nodes.a) * nodes.dilution[0]

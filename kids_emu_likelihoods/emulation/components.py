@@ -42,8 +42,8 @@ class Expansion:
     """
 
     def __init__(self, basis: Array, tolerance: float) -> None:
-        self.in_z = _patterns(basis.transpose(1, 0, 2), tolerance)
-        self.in_k = np.ascontiguousarray(_patterns(basis.transpose(2, 0, 1), tolerance).T)
+        self.in_z = patterns(basis, 1, tolerance)
+        self.in_k = np.ascontiguousarray(patterns(basis, 2, tolerance).T)
         cores = self.in_z.T @ basis @ self.in_k.T
         self.shape = cores.shape[1:]
         self.cores = cores.reshape(len(cores), -1)
@@ -52,9 +52,9 @@ class Expansion:
         return self.in_z.dot(coefficients.dot(self.cores).reshape(self.shape).dot(self.in_k))
 
 
-def _patterns(tensor: Array, tolerance: float) -> Array:
-    """Orthonormal columns that span the first axis of `tensor` to within the tolerance."""
-    unfolded = tensor.reshape(len(tensor), -1)
-    _, singular, patterns = np.linalg.svd(np.linalg.qr(unfolded.T, mode="r"), full_matrices=False)
-    left_out = np.cumsum(singular[::-1] ** 2)[::-1] / (tensor.shape[0] * tensor.shape[2])
-    return np.ascontiguousarray(patterns[left_out > tolerance**2].T)
+def patterns(basis: Array, axis: int, tolerance: float) -> Array:
+    """Orthonormal columns that span one axis of `basis`, to an rms of `tolerance` in its sum."""
+    unfolded = np.moveaxis(basis, axis, 0).reshape(basis.shape[axis], -1)
+    _, singular, found = np.linalg.svd(np.linalg.qr(unfolded.T, mode="r"), full_matrices=False)
+    left_out = np.cumsum(singular[::-1] ** 2)[::-1] / basis[0].size
+    return np.ascontiguousarray(found[left_out > tolerance**2].T)

@@ -9,20 +9,19 @@ regressed on the parameters. One more regression gives σ8 and other single numb
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, spline_matrix
-from ..cosmology.background import Background
 from ..cosmology.continuation import small_scale_amplitude
-from ..cosmology.departure import NODES, Departed
-from ..cosmology.interface import Grid, resampling
+from ..cosmology.departure import NODES
+from ..cosmology.interface import Grid
 from ..cosmology.parameters import FEEDBACK, PIVOT
 from ..files import load_archive, restore, save_archive, store
-from .components import Expansion, principal_components
+from .components import principal_components
 from .design import LOGARITHMIC
 from .packing import pack, unpack
 from .physics import Physics
@@ -43,7 +42,6 @@ POINTS_PER_INPUT = 100
 WARPS: dict[str, Callable[[float], float]] = {"m_ncdm": lambda mass: math.sqrt(abs(mass))}
 WARPS |= dict.fromkeys(LOGARITHMIC, lambda value: math.log(abs(value)))
 BASIS_QUANTUM = 1e-6
-TINY = 1e-30  # a prior on the amplitude may start at zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +74,7 @@ class PowerEmulator:
         scalars = np.c_[np.log([sigma8, *rms]).T - ln_A[:, None] / 2, np.log(rs_drag)]
 
         tilts = [point.get("n_s", 1) - 1 for point in points]
-        primordial = np.tensordot(np.c_[ln_A, tilts], _primordial_basis(z, k), axes=1)
+        primordial = np.tensordot(np.c_[ln_A, tilts], primordial_basis(z, k), axes=1)
         ln_boost = np.array([run.ln_boost for run in table.runs])
         smooth = ln_boost @ _smoothing(k)
         terms = {"transfer": ln_linear - primordial, "smooth": smooth, "wiggles": ln_boost - smooth}
@@ -183,79 +181,6 @@ def _smoothing(k: Array) -> Array:
     return splines @ np.linalg.pinv(splines)
 
 
-def _primordial_basis(z: Array, k: Array) -> Array:
+def primordial_basis(z: Array, k: Array) -> Array:
     """The tables that ln A_s and n_s − 1 multiply."""
     return np.array([np.ones_like(k), np.log(k / PIVOT)])[:, None].repeat(len(z), axis=1)
-
-
-class EmulatedCosmology:
-    """The emulator at one point. P(k,z) is worked out when it is first asked for.
-
-    `point` holds the emulator's inputs and one amplitude, and must lie in its ranges.
-    """
-
-    def __init__(
-        self, emulator: PowerEmulator, background: Background, point: Mapping[str, float]
-    ) -> None:
-        self.emulator = emulator
-        self.point = point
-        x = np.array(emulator.inputs.of_scalars(point))
-        expansion = (
-            Departed(background, emulator.departure(x)) if emulator.departure else background
-        )
-        self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
-        self.scalars = emulator.scalars(x).tolist()
-        self._coefficients: Array | None = None
-
-        unit_sigma8, to_S8 = self.scalars[0], math.sqrt(self.Omega_m / 0.3)
-        if "ln_A_s_1e10" in point:
-            ln_A = point["ln_A_s_1e10"]
-        elif "A_s" in point:
-            ln_A = math.log(max(1e10 * point["A_s"], TINY))
-        else:
-            sigma8 = point["sigma8"] if "sigma8" in point else point["S8"] / to_S8
-            ln_A = 2 * (math.log(max(sigma8, TINY)) - unit_sigma8)
-        sigma8 = math.exp(unit_sigma8 + ln_A / 2)
-        self.derived = {
-            "ln_A_s_1e10": ln_A,
-            "A_s": 1e-10 * math.exp(ln_A),
-            "sigma8": sigma8,
-            "S8": sigma8 * to_S8,
-            "rs_drag": math.exp(self.scalars[-1]),
-        }
-        if emulator.departure:
-            self.derived |= {"Omega_m": self.Omega_m, "omega_m": self.Omega_m * background.h**2}
-
-    def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
-        if self._coefficients is None:
-            self._coefficients = self._regress()
-        expansion = _expansion(self.emulator, grid, nonlinear)
-        return expansion(self._coefficients[: len(expansion.cores)])
-
-    def regressor_inputs(self) -> dict[str, Array]:
-        """What each term's regressor sees of this point."""
-        inputs = self.emulator.inputs
-        boost = np.array(inputs.of_boost(self.point, self.derived["ln_A_s_1e10"], self.scalars))
-        return {
-            "transfer": np.array(inputs.of_transfer(self.point)),
-            "smooth": boost,
-            "wiggles": boost,
-        }
-
-    def _regress(self) -> Array:
-        tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
-        fitted = self.emulator.regressors
-        terms = [fitted[name](x) for name, x in self.regressor_inputs().items()]
-        return np.concatenate([(1, self.derived["ln_A_s_1e10"], tilt), *terms])
-
-
-@lru_cache(maxsize=32)
-def _expansion(emulator: PowerEmulator, grid: Grid, nonlinear: bool) -> Expansion:
-    own = emulator.grid
-    if grid.z.max() > own.z[-1] + 1e-9:
-        raise ValueError(f"P(k,z) is emulated only up to z = {own.z[-1]:g}")
-    bases = [emulator.bases[name] for name in (TERMS if nonlinear else ["transfer"])]
-    mean = sum(basis[:1] for basis in bases)
-    basis = np.concatenate([mean, _primordial_basis(own.z, own.k), *(basis[1:] for basis in bases)])
-    in_z, in_k = resampling(own, grid)
-    return Expansion(in_z @ basis @ in_k, grid.tolerance)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .power import TERMS, EmulatedCosmology, PowerEmulator
+from .emulated import EmulatedCosmology
+from .power import TERMS, PowerEmulator
 from .table import Run
 
 # Where the errors are scored: the part of P(k,z) that lensing surveys see.

@@ -22,18 +22,19 @@ class AGN:
     """
 
     def __init__(self, z: Array, multipoles: Multipoles, k_max: float) -> None:
-        self._log_ell = np.log10(multipoles.nodes + 0.5)
-        # Spread over the multipoles once, since broadcasting would cost more at each step.
-        by_shell = (np.vander(1 / (1 + z), 3) @ COEFFICIENTS).T[..., None]
-        self._fit = tuple(by_shell.repeat(len(self._log_ell), axis=-1))
+        A, B, C, D, E = (np.vander(1 / (1 + z), 3) @ COEFFICIENTS).T
         # The cut-off spans one interval between nodes, so that χ² has no steps.
-        self._interval = LN_K_STEP * multipoles.stride / np.log(10)
-        self._end = np.log10(k_max) + self._interval / 2
+        interval = LN_K_STEP * multipoles.stride / np.log(10)
+        zero, cut = 0 * z, np.full_like(z, -1 / interval)
+        # Everything that is linear in x = log10 k is worked out in one pass.
+        self._slopes = np.array([B, E, D, cut])[..., None]
+        intercepts = np.array([-C, zero, zero, 0.5 - cut * np.log10(k_max)])[..., None]
+        self._at_unit_distance = self._slopes * np.log10(multipoles.nodes + 0.5) + intercepts
+        self._A = A[:, None].repeat(len(multipoles.nodes), axis=1)
 
     def __call__(self, chi: Array) -> tuple[Array, Array]:
         """The share of P below the cut-off, and 1 − b² at A_bary = 1, for `chi` in Mpc/h."""
-        A, B, C, D, E = self._fit
-        x = self._log_ell - np.log10(chi)[:, None]
-        dip = B * x - C
-        kept = np.minimum(np.maximum((self._end - x) / self._interval, 0), 1)
-        return kept, A * np.exp(dip * dip * dip) - D * x * np.exp(E * x)
+        linear = self._at_unit_distance - self._slopes * np.log10(chi)[:, None]
+        dip, Ex, Dx, below_cut = linear[0], linear[1], linear[2], linear[3]
+        kept = np.minimum(np.maximum(below_cut, 0), 1)
+        return kept, self._A * np.exp(dip * dip * dip) - Dx * np.exp(Ex)

@@ -21,7 +21,7 @@ K_GROWTH = 2.0
 # Generous limits on χ/z in Mpc, which size the table of P.
 DISTANCE_PER_REDSHIFT = (1900.0, 11000.0)
 
-POWER_TOLERANCE = 1.5e-4  # in ln P
+POWER_TOLERANCE = 2e-4  # in ln P
 
 # From 1, t, t², t³ to the weights of four consecutive points, at t past the second.
 POWERS = np.arange(4.0)
@@ -68,7 +68,9 @@ class Limber:
 
         self.distance_grid = Grid(np.concatenate([[0], shells.centres, rows]))
         self.power_grid = Grid(rows, np.exp(ln_k), POWER_TOLERANCE / refinement**2)
-        self.growth_grid = Grid(np.insert(z, 0, 0), np.array([K_GROWTH]))
+        self.growth_grid = Grid(
+            np.insert(z, 0, 0), np.array([K_GROWTH]), POWER_TOLERANCE / refinement**2
+        )
 
     def lightcone(self, cosmology: Cosmology) -> Lightcone:
         """Everything that does not depend on a nuisance parameter."""

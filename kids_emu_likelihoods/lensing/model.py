@@ -12,7 +12,7 @@ from .baryons import AGN
 from .limber import Lightcone, Limber
 from .survey import Survey, Values
 
-USUAL_SIGNAL_TO_NOISE = 25  # that of KV-450, for which the steps were chosen
+USUAL_SIGNAL_TO_NOISE = 25  # at which the integrals take steps of their usual size
 
 
 class Prepared(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from ..cosmology.background import Background
 from ..cosmology.parameters import AMPLITUDES, VARIES, fixed, require_unambiguous, without
+from ..emulation.emulated import EmulatedCosmology
 from ..emulation.physics import Ranges, within
-from ..emulation.power import EmulatedCosmology
 from . import settings as checks
 from .trained_files import load_emulator
 

@@ -106,7 +106,7 @@ class GaussianProcess:
 
     def __call__(self, x: Array) -> Array:
         """The predictive mean, for one point or for each row of `x`."""
-        return self._basis(x).dot(self.weights)
+        return self.basis(x).dot(self.weights)
 
     def variance(self, x: Array) -> Array:
         """The predictive variance of each output."""
@@ -115,9 +115,9 @@ class GaussianProcess:
     def unit_variance(self, x: Array) -> Array:
         """The predictive variance as a share of the prior's. It is the same for all outputs."""
         rotation, signs = self._uncertainty
-        return np.maximum(1 - (self._basis(x).dot(rotation) ** 2).dot(signs), self.nugget)
+        return np.maximum(1 - (self.basis(x).dot(rotation) ** 2).dot(signs), self.nugget)
 
-    def _basis(self, x: Array) -> Array:
+    def basis(self, x: Array) -> Array:
         """The kernel's value at each training point, and then the terms of the trend."""
         columns, to_distances = self._plan
         terms = (x - self.centre).take(columns, axis=-1)

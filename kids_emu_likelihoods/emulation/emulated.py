@@ -1,0 +1,100 @@
+"""The emulator of P(k,z) at one point, as a `Cosmology`."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from ..arrays import Array
+from ..cosmology.background import Background
+from ..cosmology.departure import Departed
+from ..cosmology.interface import Grid, resampling
+from .components import Expansion, patterns
+from .power import TERMS, PowerEmulator, primordial_basis
+from .regressors import GaussianProcess, Regressor
+
+TINY = 1e-30  # a prior on the amplitude may start at zero
+
+
+class EmulatedCosmology:
+    """The emulator at one point. P(k,z) is worked out when it is first asked for.
+
+    `point` holds the emulator's inputs and one amplitude, and must lie in its ranges.
+    """
+
+    def __init__(
+        self, emulator: PowerEmulator, background: Background, point: Mapping[str, float]
+    ) -> None:
+        self.emulator = emulator
+        self.point = point
+        x = np.array(emulator.inputs.of_scalars(point))
+        expansion = (
+            Departed(background, emulator.departure(x)) if emulator.departure else background
+        )
+        self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
+        self.scalars = emulator.scalars(x).tolist()
+        self._features: list[Array] = []
+
+        unit_sigma8, to_S8 = self.scalars[0], math.sqrt(self.Omega_m / 0.3)
+        if "ln_A_s_1e10" in point:
+            ln_A = point["ln_A_s_1e10"]
+        elif "A_s" in point:
+            ln_A = math.log(max(1e10 * point["A_s"], TINY))
+        else:
+            sigma8 = point["sigma8"] if "sigma8" in point else point["S8"] / to_S8
+            ln_A = 2 * (math.log(max(sigma8, TINY)) - unit_sigma8)
+        sigma8 = math.exp(unit_sigma8 + ln_A / 2)
+        self.derived = {
+            "ln_A_s_1e10": ln_A,
+            "A_s": 1e-10 * math.exp(ln_A),
+            "sigma8": sigma8,
+            "S8": sigma8 * to_S8,
+            "rs_drag": math.exp(self.scalars[-1]),
+        }
+        if emulator.departure:
+            self.derived |= {"Omega_m": self.Omega_m, "omega_m": self.Omega_m * background.h**2}
+
+    def regressor_inputs(self) -> dict[str, Array]:
+        """What each term's regressor sees of this point."""
+        inputs = self.emulator.inputs
+        boost = np.array(inputs.of_boost(self.point, self.derived["ln_A_s_1e10"], self.scalars))
+        return {
+            "transfer": np.array(inputs.of_transfer(self.point)),
+            "smooth": boost,
+            "wiggles": boost,
+        }
+
+    def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
+        if not self._features:
+            fitted = self.emulator.regressors
+            self._features = [_features(fitted[n], x) for n, x in self.regressor_inputs().items()]
+        readouts, expansion = _on_grid(self.emulator, grid, nonlinear)
+        tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
+        terms = map(np.dot, self._features, readouts)
+        return expansion(np.concatenate([(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
+
+
+def _features(regressor: Regressor, x: Array) -> Array:
+    """What the regressor's outputs are linear in, so that a grid reads out only its share."""
+    return regressor.basis(x) if isinstance(regressor, GaussianProcess) else regressor(x)
+
+
+@lru_cache(maxsize=32)
+def _on_grid(emulator: PowerEmulator, grid: Grid, nonlinear: bool) -> tuple[list[Array], Expansion]:
+    """From each term's features to the few coefficients that `grid` can tell apart, and on."""
+    own = emulator.grid
+    if grid.z.max() > own.z[-1] + 1e-9:
+        raise ValueError(f"P(k,z) is emulated only up to z = {own.z[-1]:g}")
+    in_z, in_k = resampling(own, grid)
+    names = list(TERMS) if nonlinear else ["transfer"]
+    mean = sum(emulator.bases[name][:1] for name in names)
+    tables, readouts = [in_z @ np.concatenate([mean, primordial_basis(own.z, own.k)]) @ in_k], []
+    for name in names:
+        components, regressor = in_z @ emulator.bases[name][1:] @ in_k, emulator.regressors[name]
+        kept = patterns(components, 0, grid.tolerance)
+        tables.append(np.tensordot(kept.T, components, axes=1))
+        readouts.append(
+            regressor.weights @ kept if isinstance(regressor, GaussianProcess) else kept
+        )
+    return readouts, Expansion(np.concatenate(tables), grid.tolerance)
