@@ -1,5 +1,6 @@
 """Start-up, time to convergence and memory of `cobaya-run` on the shipped yamls.
 
+`jla` runs only if it is named, since it needs a download.
 Run: python benchmarks/chains.py [--repeats N] [NAME ...]
 """
 
@@ -40,7 +41,7 @@ def headline(prefix):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(examples()))
+    parser.add_argument("names", nargs="*", default=[n for n in examples() if n != "jla"])
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     for name in args.names:

@@ -24,15 +24,16 @@ DATA = Path(__file__).parents[1] / "data"
 
 
 def posterior_points(info):
-    """Points of the posterior, and their χ² on the shipped P(k) emulator."""
+    """Points of the posterior, and their likelihood on CLASS."""
     model = model_of(info)
     (theory,), (likelihood,) = model.theory.values(), model.likelihood.values()
     space = RunSpace(model, theory, likelihood, theory.evaluator)
     samples = Trainer(
         likelihood.compressible(theory), space, theory.evaluator.cosmological
     ).posterior.samples
-    points = np.random.default_rng(1).permutation(samples)[:300]
-    return points, np.array([model.logposterior(x).loglike for x in points])
+    points = np.random.default_rng(1).permutation(samples)[:30]
+    exact = model_of(info, "CLASS", **theory_options(info))
+    return points, np.array([exact.logposterior(x).loglike for x in points])
 
 
 def table(folder, targets):
@@ -58,7 +59,7 @@ def table(folder, targets):
                 model = model_of(info, "MopedEmulator", **options, compression="file")
                 size = next(iter(stored_in(folder / "mine.npz").values())).training_points
             errors = 2 * (np.array([model.logposterior(x).loglike for x in points]) - expected)
-            step = 1e3 * seconds_each(model.logposterior, points, 3)
+            step = 1e3 * seconds_each(model.logposterior, points, 20)
             row = (
                 target,
                 regressor,

@@ -43,9 +43,11 @@ def supernovae():
         make_up_jla(Path(os.environ["KIDS_EMU_DATA"], "jla_partial"), Path(packages))
         info = example_info("jla") | {"packages_path": packages}
         ours, theirs = get_model(info), get_model(info | {"likelihood": {"sn.jla": None}})
+        compressed = get_model(example_info("jla", "MopedEmulator") | {"packages_path": packages})
     points = valid_points(ours, 1000)
     seconds = seconds_each(ours.logposterior, points)
     report("jla on Emulator", seconds)
+    report("jla on MopedEmulator", seconds_each(compressed.logposterior, points))
     report(
         "Cobaya's sn.jla on Emulator", seconds_each(theirs.logposterior, points[:20], 3), seconds
     )
@@ -61,10 +63,20 @@ def main():
         ours,
     )
     optional("CosmoPower-JAX, P(k) alone", peers.cosmopower_jax, ours)
-    both_steps("quickstart")
-    both_steps("kids450", nz_average=None)
+    both_steps("kv450", "MopedEmulator")
+    both_steps("kv450_halofit")
+    both_steps("kids450")
+    both_steps("kids450", "MopedEmulator")
     both_steps("kids450", nz_average=100)
     supernovae()
+    simulated = example_info("euclid_like")["likelihood"]["kids_emu_likelihoods.CosmicShear"][
+        "simulate"
+    ]
+    for bands in (10, 100):
+        for theory in ("Emulator", "MopedEmulator"):
+            model = example_model("euclid_like", theory, simulate=simulated | {"bands": bands})
+            seconds = seconds_each(model.logposterior, valid_points(model, 100))
+            report(f"euclid_like on {theory}, {55 * bands} points", seconds)
 
 
 if __name__ == "__main__":

@@ -23,9 +23,9 @@ ranges:
 regions:
   core:  # where cosmic-shear posteriors lie
     ranges: {S8: [0.5, 1.1]}
-    train: 704
-    test: 80
+    train: 512
+    test: 48
   wide:  # for priors on A_s
     ranges: {ln_A_s_1e10: [1.6, 4]}
-    train: 160
-    test: 24
+    train: 96
+    test: 12

@@ -1,0 +1,47 @@
+"""Files of every released format version still open, and give what they gave then."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import model, uniform
+
+from kids_emu_likelihoods.analysis.validation import validate
+from kids_emu_likelihoods.emulation.table import Table
+from kids_emu_likelihoods.errors import InputError
+from kids_emu_likelihoods.files import load_archive
+from kids_emu_likelihoods.theories.surrogates import stored_in
+
+FOLDER = Path(__file__).with_name("formats")
+SHEAR = {"CosmicShear": {"simulate": {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 3}}}
+PARAMS = {"omega_cdm": uniform(0.1, 0.14), "S8": uniform(0.7, 0.82), "shear_A_IA": 0}
+
+
+def test_table_version_1():
+    table = Table.load(FOLDER / "version1.table.npz")
+    assert (len(table.runs), table.class_version) == (16, "v3.4.5")
+    assert table.runs[0].ln_boost[0, -1] == pytest.approx(4.51885, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("theory", "options"), [("Emulator", {}), ("MopedEmulator", {"compression": "file"})]
+)
+def test_emulator_version_1(theory, options):
+    file = FOLDER / "version1.npz"
+    run = model({theory: {"physics": str(file)} | options}, SHEAR, PARAMS | {"ln_A_s_1e10": None})
+    result = run.logposterior([0.11, 0.8])
+    # These are CLASS's own values.
+    assert result.derived == pytest.approx([3.18809], abs=3e-5)
+    assert result.loglike == pytest.approx(-4.028, abs=0.02)
+    assert len(stored_in(file)) == 1
+    assert validate(file)["all"]["percent"]["nonlinear"][0] < 0.2
+
+
+def test_a_later_version_or_another_kind_is_named(tmp_path):
+    header = json.dumps({"kind": "table", "format_version": 99})
+    np.savez(tmp_path / "new.npz", metadata=np.bytes_(header))
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
+        load_archive(tmp_path / "new.npz", "table")
+    with pytest.raises(InputError, match="is a kids-emu table file"):
+        load_archive(FOLDER / "version1.table.npz", "emulator")
