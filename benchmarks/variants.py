@@ -57,7 +57,8 @@ def main():
         for label, values in found.items():
             shift, widening = (values - default) / sigma
             print(
-                f"  {label}: {values[0]:.4f} ± {values[1]:.4f}, mean {shift:+.3f}σ, width {widening:+.3f}σ",
+                f"  {label}: {values[0]:.4f} ± {values[1]:.4f}, "
+                f"mean {shift:+.3f}σ, width {widening:+.3f}σ",
                 flush=True,
             )
 

@@ -1,14 +1,16 @@
 """What all of this package's Cobaya components have in common."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from cobaya.log import LoggedError
+from cobaya.theories.classy import classy
 from cobaya.theory import Theory
 
-from .cosmology.parameters import VARIES
+from .cosmology.parameters import ALIASES, VARIES
 from .errors import InputError
 
 
@@ -20,13 +22,23 @@ class Component(Theory):
     @classmethod
     def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
         """A checksum of the files that these options make the component read."""
-        raise NotImplementedError
+        return None
+
+    @classmethod
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+        """The yaml's `params`, changed to suit the options `given`."""
+        return params
 
     @classmethod
     def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
-        # Cobaya compares options before it resumes a chain, so the checksum is one of them.
-        options = defaults | dict(input_options or {})
-        return defaults | {"checksum": cls.files_checksum(options)}
+        given = defaults | dict(input_options or {})
+        # Cobaya would bury an error here in a traceback, so `check_options` raises it later.
+        with suppress(InputError):
+            # Cobaya compares options before it resumes a chain, so the checksum is one of them.
+            defaults = defaults | {"checksum": cls.files_checksum(given)}
+            if "params" in defaults:
+                defaults["params"] = cls.nuisance_params(given, dict(defaults["params"]))
+        return defaults
 
     @classmethod
     def get_qualified_class_name(cls) -> str:
@@ -35,9 +47,10 @@ class Component(Theory):
     def get_version(self) -> Any:
         return version(__package__)
 
-    def require_same_files(self) -> None:
-        """Refuse options that were saved by a run on other files."""
-        if self.checksum != self.files_checksum(vars(self)):
+    def check_options(self) -> None:
+        """Refuse options that the defaults could not follow, or that a run on other files saved."""
+        self.nuisance_params(vars(self), self.get_defaults().get("params", {}))
+        if self.checksum not in (None, self.files_checksum(vars(self))):
             raise InputError(
                 "The emulator file or the data have changed since `checksum` was recorded, so "
                 "this chain cannot go on. Restore them, or start a new chain without that option."
@@ -50,6 +63,12 @@ class Component(Theory):
             yield
         except InputError as error:
             raise LoggedError(self.log, "%s", str(error)) from None
+
+
+@cache
+def aliases() -> Mapping[str, str]:
+    """From the other names that Cobaya's users give parameters, to CLASS's."""
+    return classy.get_defaults()["renames"] | ALIASES
 
 
 def settings_of(theory: Any, model: Any) -> dict[str, Any]:

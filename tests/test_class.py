@@ -110,3 +110,18 @@ def test_a_point_that_class_cannot_compute_is_rejected_aloud(classy, caplog):
     params = without(PLANCK, ["omega_cdm"]) | {"Omega_m": uniform(0.01, 1), "shear_A_IA": 0}
     assert model({"CLASS": HMCODE}, SIMULATED, params).logpost([0.02]) == -np.inf
     assert "where CLASS fails" in caplog.text
+
+
+def test_densities_as_derived_parameters_and_a_dropped_omegam(classy):
+    """The user's `omegam` leaves out the neutrinos here, and must not reach the projection."""
+    params = PLANCK | {
+        "omegam": uniform(0.2, 0.4) | {"drop": True},
+        "Omega_cdm": None,
+        "Omega_b": None,
+    }
+    params |= {"omega_cdm": "lambda omegam, h: omegam * h**2 - 0.0224", "shear_A_IA": 0}
+    fast, exact = (
+        model({t: HMCODE}, SIMULATED, params).logposterior([0.28]) for t in ("Emulator", "CLASS")
+    )
+    assert fast.derived == pytest.approx(exact.derived, rel=1e-6)
+    assert fast.loglike == pytest.approx(exact.loglike, abs=0.02)

@@ -29,6 +29,7 @@ def emulator(params=FIXED, options=HMCODE, likelihood=SIMULATED, **rest):
         ({"m_ncdm": 0.1}, {}, "has m_ncdm = 0.06"),
         ({}, {"extra_args": {"non linear": "halofit"}}, "has non_linear = hmcode"),
         ({}, {"extra_args": {"hmcode_version": 2020}}, "has hmcode_version = 2016"),
+        ({}, {"extra_args": {"c_min": [2.5]}}, "c_min must be one number"),
         ({"sigma8": 0.8}, {}, "both set the amplitude"),
         ({"H0": 70}, {}, "both set the same quantity"),
         ({"ns": 0.96}, {}, "given twice"),
@@ -62,6 +63,7 @@ def test_a_missing_parameter_is_named():
     ("product", "message"),
     [
         ({"Cl": {"tt": 100}}, "cannot supply Cl"),
+        ({"Omega_b": {"z": [0]}}, "cannot supply Omega_b"),
         ({"sigma_R": {"z": [0], "R": [8]}}, "cannot supply sigma_R"),
         ({"Pk_grid": {"z": [6], "k_max": 1}}, "ends at z = 5"),
         ({"Pk_grid": {"z": [1], "k_max": 100}}, "k = 40"),

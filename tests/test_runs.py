@@ -83,3 +83,22 @@ def test_a_chain_does_not_resume_on_another_emulator_file():
         run(info, resume=True)
     with pytest.raises(LoggedError, match="emulator file or the data have changed"):
         run("chain.updated.yaml", resume=True)
+
+
+def test_post_changes_an_option_and_keeps_the_overlap_rule(kv450_data, kids450_data):
+    info = example(
+        "kv450_halofit", output="chain", sampler={"mcmc": {"max_samples": 100, "seed": 0}}
+    )
+    run(info)
+
+    def post(**added):
+        return run({"output": "chain", "force": True, "post": {"suffix": "new", "add": added}})
+
+    post(theory={"kids_emu_likelihoods.Emulator": {"bounds": {"sigma8": [0.1, 2]}}})
+    assert Path("chain.post.new.1.txt").exists()
+    nuisance = ("A_IA", "A_bary", "m", "A_noise1", "A_noise2", "A_noise3", "reset1", "reset2")
+    with pytest.raises(LoggedError, match="KV450 measure the same"):
+        post(
+            likelihood={"kids_emu_likelihoods.KiDS450": None},
+            params={f"kids450_{n}": 0 for n in nuisance},
+        )

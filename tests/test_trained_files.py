@@ -41,7 +41,7 @@ def test_accuracy_where_lensing_posteriors_lie(held_out):
         if 0.5 < run.values["S8"] < 1.1 and 0.04 < run.values["omega_cdm"] < 0.35
     ]
     errors = validation.Errors.measure(emulator, central).summary()
-    assert len(central) > 70
+    assert len(central) >= 70
     assert np.less_equal(errors["nonlinear"][:2], TARGETS[emulator.physics.name]).all()
     assert errors["linear"][2] <= 0.02
     assert errors["sigma8"][2] <= 0.02

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cobaya import get_model
-from cobaya.log import NoLogging
+from cobaya.log import LoggedError, NoLogging
 from cobaya.yaml import InputSyntaxError, yaml_load_file
 
 from .. import options
@@ -38,5 +38,8 @@ def model_of(info: Mapping[str, Any], theory: str | None = None, **given: Any) -
     info = {name: info[name] for name in BLOCKS if name in info}
     if theory:
         info["theory"] = {f"kids_emu_likelihoods.{theory}": given}
-    with NoLogging(logging.WARNING):
-        return get_model(info)
+    try:
+        with NoLogging(logging.ERROR):
+            return get_model(info)
+    except LoggedError as error:
+        raise InputError(str(error)) from None

@@ -21,7 +21,7 @@ K_GROWTH = 2.0
 # Generous limits on χ/z in Mpc, which size the table of P.
 DISTANCE_PER_REDSHIFT = (1900.0, 11000.0)
 
-POWER_TOLERANCE = 2e-4  # in ln P
+POWER_TOLERANCE = 3e-4  # in ln P
 
 # From 1, t, t², t³ to the weights of four consecutive points, at t past the second.
 POWERS = np.arange(4.0)
@@ -43,7 +43,7 @@ class Lightcone(NamedTuple):
 class Limber:
     """Angular spectra of every pair of bins, in the order (1,1), (1,2) … (2,2) …"""
 
-    def __init__(self, sources: Sources, multipoles: Multipoles, refinement: float = 1) -> None:
+    def __init__(self, sources: Sources, multipoles: Multipoles, refinement: int = 1) -> None:
         self.sources = sources
         self.pairs = np.triu_indices(sources.bins)
         self.ell = multipoles.nodes

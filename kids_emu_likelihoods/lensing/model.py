@@ -12,7 +12,7 @@ from .baryons import AGN
 from .limber import Lightcone, Limber
 from .survey import Survey, Values
 
-USUAL_SIGNAL_TO_NOISE = 25  # at which the integrals take steps of their usual size
+USUAL_SIGNAL_TO_NOISE = 25  # about that of KiDS, for which the steps were chosen
 
 
 class Prepared(NamedTuple):
@@ -29,9 +29,9 @@ class ShearModel:
         self.survey = survey
         self.whitening = whitening(survey.covariance, survey.name)
         # The integrals' errors fall as the square of their step, and must as 1 / (S/N).
-        signal_to_noise = np.linalg.norm(self.whitening @ survey.data)
-        refinement = np.clip(np.round(np.sqrt(signal_to_noise / USUAL_SIGNAL_TO_NOISE), 1), 0.5, 4)
-        self.limber = Limber(survey.sources, survey.multipoles, float(refinement))
+        signal_to_noise = float(np.linalg.norm(self.whitening @ survey.data))
+        refinement = min(max(round((signal_to_noise / USUAL_SIGNAL_TO_NOISE) ** 0.5), 1), 4)
+        self.limber = Limber(survey.sources, survey.multipoles, refinement)
         self.agn = AGN(self.limber.z, survey.multipoles, survey.agn_k_max) if agn else None
         self._operator = np.ascontiguousarray(np.swapaxes(survey.operator, -1, -2))
         self._slots = np.array(survey.points.slot)

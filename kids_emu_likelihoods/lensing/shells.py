@@ -24,7 +24,7 @@ class Shells:
     lit: int
 
     @classmethod
-    def around(cls, sources: Sources, refinement: float = 1) -> "Shells":
+    def around(cls, sources: Sources, refinement: int = 1) -> "Shells":
         """Shells of one width through the bulk of the sources, and wider in their tails."""
         z = np.arange(0, sources.z[-1] + MARGIN, 0.002)
         beyond = sources.mean.fraction_beyond(z, np.zeros(sources.bins))

@@ -10,6 +10,13 @@ from ..arrays import Array
 from ..component import Component
 from ..compression.problem import Compressible
 
+GALAXIES, SUPERNOVAE = "KiDS galaxies", "JLA supernovae"
+# For each kind of object, a parameter by which each of its likelihoods can be known.
+MARKS: dict[str | None, dict[str, str]] = {
+    GALAXIES: {"kv450_A_IA": "KV450", "kids450_A_IA": "KiDS450"},
+    SUPERNOVAE: {"jla_alpha": "JLA"},
+}
+
 
 class DataLikelihood(Component, Likelihood):
     """A likelihood with `data`, a `covariance` and a `prediction`."""
@@ -53,15 +60,18 @@ class DataLikelihood(Component, Likelihood):
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
-        sharing = [
-            likelihood
-            for likelihood in provider.model.likelihood.values()
-            if self._objects and getattr(likelihood, "_objects", None) == self._objects
+        likelihoods = provider.model.likelihood.values()
+        ours = [one for one in likelihoods if getattr(one, "_objects", None) == self._objects]
+        # In `post`, the chain's own likelihoods show only by the parameters that they left.
+        left = set(provider.model.input_params).difference(*(one.input_params for one in ours))
+        names = [
+            *map(str, ours),
+            *(n for p, n in MARKS.get(self._objects, {}).items() if p in left),
         ]
-        if len(sharing) > 1 and not any(likelihood.allow_overlap for likelihood in sharing):
+        if self._objects and len(names) > 1 and not any(one.allow_overlap for one in ours):
             raise LoggedError(
                 self.log,
-                f"{' and '.join(map(str, sharing))} measure the same {self._objects}, so "
-                "multiplying them would count those twice. Keep one, or set "
-                "`allow_overlap: true` on one to combine them as if they were independent.",
+                f"{' and '.join(names)} measure the same {self._objects}, so multiplying them "
+                "would count those twice. Keep one, or set `allow_overlap: true` on one to "
+                "combine them as if they were independent.",
             )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import options
+from ..component import aliases
 from ..cosmology.parameters import equivalents
 from ..errors import InputError
 from ..lensing.survey import Survey
@@ -32,11 +33,9 @@ class CosmicShear(ShearLikelihood):
         return [trained_file(_description(options).get("physics", PHYSICS))]
 
     @classmethod
-    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         """Add each bin's shift and calibration, where their priors have a width."""
-        given = defaults | dict(input_options or {})
         bins = binned_sources(_description(given).get("nz"))[0].bins
-        params = dict(defaults["params"])
         for name, latex in (("dz", r"\delta z"), ("m", "m")):
             widths = options.per_bin(f"{name}_sigma", given[f"{name}_sigma"], bins, 0, 0.2)
             for number, width in enumerate(widths.tolist(), start=1):
@@ -46,14 +45,17 @@ class CosmicShear(ShearLikelihood):
                         "proposal": width,
                         "latex": f"{latex}_{{{number}}}",
                     }
-        return super().get_modified_defaults(defaults | {"params": params}, input_options)
+        return super().nuisance_params(given, params)
 
     def read_survey(self) -> Survey:
         if self.simulate in (None, False):
             raise InputError("CosmicShear has no data. Add `simulate: true`, or describe a survey.")
         description = _description(vars(self))
         truth = options.mapping("truth", description.pop("truth", None))
-        truth = {name: options.number(f"truth: {name}", value) for name, value in truth.items()}
+        truth = {
+            aliases().get(name, name): options.number(f"truth: {name}", value)
+            for name, value in truth.items()
+        }
         A_IA = truth.pop("shear_A_IA", 0)
         truth = {n: v for n, v in TRUTH.items() if not set(equivalents(n)) & set(truth)} | truth
         # Always the emulator, so that the data stay the same when the theory is swapped.

@@ -18,7 +18,7 @@ from ..supernovae.model import BEST_FIT, NUISANCE, LightCurveModel
 from ..supernovae.terms import LightCurveTerms
 from ..surveys.jla import MATRICES, TABLE, read_jla
 from ..surveys.releases import cache_folder
-from .base import DataLikelihood
+from .base import SUPERNOVAE, DataLikelihood
 
 
 class JLA(DataLikelihood):
@@ -29,7 +29,7 @@ class JLA(DataLikelihood):
     covariance_at: list[float] | None
     log_det: bool
     allow_overlap: bool
-    _objects = "JLA supernovae"
+    _objects = SUPERNOVAE
 
     @classmethod
     def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
@@ -38,16 +38,15 @@ class JLA(DataLikelihood):
         return fingerprint(*(checksum(file) for file in files if file.is_file()))
 
     @classmethod
-    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
-        names = (defaults | dict(input_options or {}))["marginalise"] or []
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+        names = given["marginalise"] or []
         if not isinstance(names, list):
             raise InputError(f"`marginalise` must be a list, such as [M, dM], not {names!r}.")
         short = [name.removeprefix("jla_") for name in NUISANCE]
         left_out = {
             options.choice("marginalise", str(n).removeprefix("jla_"), short) for n in names
         }
-        params = {f"jla_{n}": defaults["params"][f"jla_{n}"] for n in short if n not in left_out}
-        return super().get_modified_defaults(defaults | {"params": params}, input_options)
+        return {name: p for name, p in params.items() if name.removeprefix("jla_") not in left_out}
 
     def get_can_support_params(self) -> Iterable[str]:
         return NUISANCE
@@ -56,7 +55,7 @@ class JLA(DataLikelihood):
         # Whatever the run neither samples nor fixes is marginalised.
         marginalised = [name for name in NUISANCE if name not in self.input_params]
         with self.reporting():
-            self.require_same_files()
+            self.check_options()
             at = self.covariance_at
             if at is not None and not (isinstance(at, list) and len(at) == 2):
                 raise InputError(f"`covariance_at` must be [alpha, beta], not {at!r}.")

@@ -8,18 +8,14 @@ import numpy as np
 from ..arrays import Array
 from ..gaussian import whitening
 from ..surveys.jla import read_binned
-from .base import DataLikelihood
+from .base import SUPERNOVAE, DataLikelihood
 
 
 class JLABinned(DataLikelihood):
     r"""JLA supernovae in 31 bins \cite{Betoule:2014frx}, with the offset at its best fit."""
 
     allow_overlap: bool
-    _objects = "JLA supernovae"
-
-    @classmethod
-    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
-        return None  # the data are part of the package
+    _objects = SUPERNOVAE
 
     @classmethod
     def get_bibtex(cls) -> str | None:

@@ -1,5 +1,6 @@
 """The KiDS-450 likelihood."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,13 @@ class KiDS450(ReleasedShearLikelihood):
     _release = RELEASE
 
     @classmethod
-    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
-        given, params = defaults | dict(input_options or {}), dict(defaults["params"])
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         if given["z_bins"] == 2:
             params["kids450_m"] = params["kids450_m"] | {"prior": TWO_BIN_CALIBRATION}
             del params["kids450_A_noise3"]
         if not given["resetting_bias"] or given["bands_BB"] == []:
             del params["kids450_reset1"], params["kids450_reset2"]
-        return super().get_modified_defaults(defaults | {"params": params}, input_options)
+        return super().nuisance_params(given, params)
 
     def read_survey(self) -> Survey:
         self.z_bins = options.integer("z_bins", self.z_bins, 2, 3)

@@ -28,7 +28,9 @@ class Products:
 
     @property
     def Omega_m(self) -> float:
-        return self.provider.get_param("omegam")
+        # The provider would prefer a dropped parameter of this name, whatever the user meant by it.
+        theory = self.provider.requirement_providers.get("omegam", self.provider)
+        return theory.get_param("omegam")
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         rate = self.provider.get_Hubble(grid.z, units="1/Mpc")

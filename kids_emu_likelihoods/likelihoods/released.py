@@ -8,6 +8,7 @@ from cobaya.log import get_logger
 
 from ..errors import InputError
 from ..surveys.releases import Release
+from .base import GALAXIES
 from .shear import ShearLikelihood
 
 
@@ -16,7 +17,7 @@ class ReleasedShearLikelihood(ShearLikelihood):
 
     path: str | None
     _release: Release
-    _objects = "KiDS galaxies"
+    _objects = GALAXIES
 
     @classmethod
     def data_files(cls, options: Mapping[str, Any]) -> list[Path]:

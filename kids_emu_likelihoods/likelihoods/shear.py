@@ -51,19 +51,17 @@ class ShearLikelihood(DataLikelihood):
         return fingerprint(*(checksum(f) for f in cls.data_files(options) + own if f.is_file()))
 
     @classmethod
-    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         """Leave out the nuisance parameters that the options give no effect."""
-        given = defaults | dict(input_options or {})
         unused = [] if str(given["baryons"]).upper() == "AGN" else ["A_bary"]
         if isinstance(given["bins"], list):
             dropped = [number for number in range(100) if number not in given["bins"]]
             unused += [f"{name}{number}" for name in ("dz", "m", "A_noise") for number in dropped]
-        params = {n: p for n, p in defaults["params"].items() if n.split("_", 1)[1] not in unused}
-        return super().get_modified_defaults(defaults | {"params": params}, input_options)
+        return {name: p for name, p in params.items() if name.split("_", 1)[1] not in unused}
 
     def initialize(self) -> None:
         with self.reporting():
-            self.require_same_files()
+            self.check_options()
             agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
             survey = self.read_survey()
             self.model = ShearModel(replace(survey, sources=self._sources(survey)), agn=agn)
@@ -80,6 +78,8 @@ class ShearLikelihood(DataLikelihood):
         elif self.nz_average not in (None, "all"):
             numbers = range(options.integer("nz_average", self.nz_average, 1, MOST_REALISATIONS))
         averaged = self.nz_average is not None
+        if self.nz_column and not self.nz_file:
+            raise InputError("`nz_column` describes `nz_file`. Give that too, or remove it.")
         if self.nz_file:
             file = Path(str(self.nz_file)).expanduser()
             sources = read_nz(file, self.nz_column, survey.sources.bins, numbers)

@@ -7,16 +7,16 @@ from cobaya.component import ComponentNotInstalledError
 from cobaya.theories.classy import classy
 
 from .. import options
-from ..component import Component, settings_of
+from ..component import Component, aliases, settings_of
 from ..compression.problem import Compressible
 from ..compression.training import plain_moped
 from ..cosmology.boltzmann import CLASSY_MISSING
-from ..cosmology.parameters import ALIASES
 from ..errors import InputError
 from ..files import checksum, fingerprint
 from .evaluator import Evaluator
+from .settings import likely_physics
 from .space import RunSpace
-from .trained_files import shipped, trained_file
+from .trained_files import trained_file
 
 
 class CosmologyTheory(Component):
@@ -31,24 +31,26 @@ class CosmologyTheory(Component):
     ignore_obsolete: bool
     extra_args: dict[str, Any]
     renames: Mapping[str, str]
+    _has_surrogates = False
 
     @classmethod
     def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
-        physics = options.get("physics")
-        files = shipped().values() if physics is None else [trained_file(physics)]
-        return fingerprint(*map(checksum, files))
+        physics = options["physics"] or likely_physics(options["extra_args"])
+        return physics and fingerprint(checksum(trained_file(physics)))
 
     @classmethod
     def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
-        defaults = defaults | {"renames": classy.get_defaults()["renames"] | ALIASES}
+        defaults = defaults | {"renames": dict(aliases())}
         return super().get_modified_defaults(defaults, input_options)
 
     def read_options(self) -> None:
         """Check the options, and put CLASS's names on them."""
-        self.require_same_files()
+        self.check_options()
         self.outside = options.choice("outside", self.outside, ("error", "class", "reject"))
         if self.compression is not None:
             self.compression = options.choice("compression", self.compression, ("moped", "file"))
+        if (self.variance or self.compression == "file") and not self._has_surrogates:
+            self.mpi_info("`variance` and `compression: file` apply to MopedEmulator only.")
         self.bounded = {
             self.renames.get(name, name): options.interval(f"bounds: {name}", limits)
             for name, limits in options.mapping("bounds", self.bounds).items()
@@ -58,6 +60,14 @@ class CosmologyTheory(Component):
             for name, value in options.mapping("extra_args", self.extra_args).items()
         }
         self._rejections: set[str] = set()
+
+    def must_provide(self, **requirements: Any) -> None:
+        # Cobaya would take these derived parameters for its products of the same names.
+        safe = {"Omega_b": "omegab", "Omega_cdm": "omegac"}
+        self._must_provide: dict = self._must_provide or {
+            safe.get(p, p): None for p in self.output_params
+        }
+        super().must_provide(**{n if v else safe.get(n, n): v for n, v in requirements.items()})
 
     def settings(self, model: Any) -> dict[str, Any]:
         """The run's `extra_args` and cosmological parameters, under CLASS's names."""

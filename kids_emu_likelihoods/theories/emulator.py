@@ -49,8 +49,8 @@ class Emulator(CosmologyTheory, BoltzmannBase):
 
     def must_provide(self, **requirements: Any) -> None:
         supplied = (*DISTANCES, *POWER, *FROM_BACKGROUND, *FROM_POWER)
-        for name in requirements:
-            if self.translate_param(name) not in supplied:
+        for name, details in requirements.items():
+            if self.translate_param(name) not in ((*DISTANCES, *POWER) if details else supplied):
                 raise LoggedError(
                     self.log,
                     f"The emulator cannot supply {name}. Remove what asks for it, or use "
@@ -71,12 +71,9 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             self._power_grids = {key: self._power_grid(key, spec) for key, spec in spectra.items()}
             if self.outside == "error":
                 self._require_prior_covered(provider.model)
-            if self._compresses():
+            if self._has_surrogates or self.compression == "moped":
                 self.compress_likelihoods(provider.model, self.evaluator)
         self._outputs = {name: self.translate_param(name) for name in self.output_params}
-
-    def _compresses(self) -> bool:
-        return self.compression == "moped"
 
     def _power_grid(self, key: tuple, request: Mapping[str, Any]) -> Grid:
         assert self.evaluator.emulator

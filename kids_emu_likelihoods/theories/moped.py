@@ -16,8 +16,7 @@ TOLERANCE = 0.1
 class MopedEmulator(Emulator):
     r"""The emulator, with a GP of each likelihood's compressed data \cite{Mootoovaloo:2020ott}."""
 
-    def _compresses(self) -> bool:
-        return True
+    _has_surrogates = True
 
     def compress(self, likelihood: Any, model: Any, space: RunSpace) -> None:
         plain = self.compression == "moped"

@@ -6,6 +6,7 @@ Settings are a run's `extra_args` and cosmological parameters together, under CL
 from collections.abc import Mapping
 from typing import Any
 
+from .. import options
 from ..cosmology import background
 from ..cosmology.boltzmann import K_MAX, NONLINEAR_SETTINGS
 from ..cosmology.parameters import AMPLITUDES, PIVOT, VARIES, equivalents, fixed, same_value
@@ -54,6 +55,9 @@ def require_trained(physics: Physics, settings: Settings) -> None:
                 "use kids_emu_likelihoods.CLASS."
             )
     for group in needed:
+        for name in set(group) & set(settings) - set(fixed(settings)):
+            if settings[name] is not VARIES:
+                raise InputError(f"{name} must be one number, not {settings[name]!r}.")
         if not any(name in settings for name in group):
             raise InputError(
                 f"The {physics.name} emulator needs {' or '.join(group)}. Add it to `params`."
@@ -74,6 +78,19 @@ def matching_physics(settings: Settings) -> str:
     raise InputError(
         f"No shipped emulator agrees with this run's settings. Add {', or '.join(listed)}."
     )
+
+
+def likely_physics(extra_args: Any) -> str | None:
+    """The shipped physics with the non-linear model in `extra_args`, before a run is set up."""
+    given = options.mapping("extra_args", extra_args)
+    models = {name: load_emulator(name).physics.extra_args for name in (shipped() if given else [])}
+    method = given.get("non_linear", given.get("non linear", "hmcode"))
+    for name, args in models.items():
+        if same_value(method, args["non_linear"]) and same_value(
+            given.get("hmcode_version"), args.get("hmcode_version")
+        ):
+            return name
+    return None
 
 
 def require_background(settings: Settings) -> None:
