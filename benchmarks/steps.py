@@ -75,7 +75,7 @@ def main():
     for bands in (10, 100):
         for theory in ("Emulator", "MopedEmulator"):
             model = example_model("euclid_like", theory, simulate=simulated | {"bands": bands})
-            seconds = seconds_each(model.logposterior, valid_points(model, 100))
+            seconds = seconds_each(model.logposterior, valid_points(model, 200), 3)
             report(f"euclid_like on {theory}, {55 * bands} points", seconds)
 
 

@@ -92,10 +92,11 @@ class Posterior:
 
     def _scatter(self, tries: int) -> Iterator[Draw]:
         root, centre = np.linalg.cholesky(np.atleast_2d(self.covariance)), self.samples.mean(axis=0)
-        for _ in range(tries):
-            sample = self.samples[self.random.integers(len(self.samples))]
+        uncorrelated = self.random.permuted(self.samples, axis=0)
+        for attempt in range(tries):
+            sample = self.random.choice(self.samples if attempt % 3 else uncorrelated)
             step = sample - centre + 0.6 * root @ self.random.standard_normal(len(centre))
-            x = centre + self.random.uniform(0.7, 1.5) * step
+            x = centre + self.random.triangular(0.7, 0.7, 2.4) * step
             if draw := self.space(x.clip(self.space.low, self.space.high)):
                 yield draw
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 
+REACH = 1.4  # the inner radius, in units of that of the farthest points
 SHELL = 1.15  # the outer radius, in units of the inner one
 
 
@@ -17,12 +18,15 @@ class Region:
 
     @classmethod
     def around(cls, x: Array) -> "Region":
-        """The ellipsoid that holds all but the farthest few rows of `x`."""
-        # Inputs can be tied to each other, so no axis may be thinner than this.
-        covariance = np.cov(x.T) + 1e-4 * np.diag(x.var(axis=0))
+        """The ellipsoid that holds all but the farthest few rows of `x`.
+
+        It also holds them with their correlations undone, as a chain proposes them at first.
+        """
+        x = np.vstack([x, np.random.default_rng(0).permuted(x, axis=0)])
+        covariance = np.atleast_2d(np.cov(x.T))
         whiten = np.linalg.inv(np.linalg.cholesky(covariance)).T
         radii = np.linalg.norm((x - x.mean(axis=0)) @ whiten, axis=1)
-        return cls(x.mean(axis=0), whiten / (1.1 * np.quantile(radii, 0.998)))
+        return cls(x.mean(axis=0), whiten / (REACH * np.quantile(radii, 0.998)))
 
     def radius(self, x: Array) -> float:
         unit = (x - self.centre).dot(self.to_unit)

@@ -84,7 +84,7 @@ class Trainer:
 
         marginal = Region.around(x[:, : len(self.cosmological)])
         radii = map(marginal.radius, _inputs(self.cosmological, runs))
-        near = [run for run, radius in zip(runs, radii, strict=True) if radius < 1.1 * SHELL]
+        near = [run for run, radius in zip(runs, radii, strict=True) if radius < SHELL]
         if len(near) < (fewest := 6 * len(self.cosmological)):
             raise InputError(
                 f"Only {len(near)} CLASS runs lie near the posterior, and {fewest} "
