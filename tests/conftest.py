@@ -52,6 +52,11 @@ def kids450_data(isolated):
 
 
 @pytest.fixture(scope="session")
+def cobaya_packages(isolated):
+    return str(survey_folder("cobaya_packages"))
+
+
+@pytest.fixture(scope="session")
 def jla_partial(isolated):
     return survey_folder("jla_partial")
 

@@ -45,6 +45,7 @@ def test_accuracy_where_lensing_posteriors_lie(held_out):
     assert np.less_equal(errors["nonlinear"][:2], TARGETS[emulator.physics.name]).all()
     assert errors["linear"][2] <= 0.02
     assert errors["sigma8"][2] <= 0.02
+    assert errors["rs_drag"][2] <= 0.01
 
 
 def test_the_file_records_its_own_errors(held_out):

@@ -90,6 +90,7 @@ def report(results: Mapping[str, Any]) -> str:
         "continued": "continued P, rms %",
         "linear": "linear P, rms %",
         "sigma8": "σ8, %",
+        "rs_drag": "r_drag, %",
     }
     lines = []
     for region, found in results.items():

@@ -19,13 +19,14 @@ K_SCORED = (1e-3, 10.0)
 
 @dataclass(frozen=True)
 class Errors:
-    """The errors in ln P, by run, z and k, and in ln σ8 at a given A_s."""
+    """The errors in ln P, by run, z and k, in ln σ8 at a given A_s, and in ln r_drag."""
 
     z: Array
     k: Array
     linear: Array
     nonlinear: Array
     sigma8: Array
+    rs_drag: Array
     truly_nonlinear: np.ndarray  # by run and z: where the boost is CLASS's own
     # The scored errors in non-linear P over the regressors' own estimate, if they make one.
     standardised: Array | None
@@ -42,13 +43,26 @@ class Errors:
             c.scalars[0] - np.log(run.derived["sigma8"]) + run.derived["ln_A_s_1e10"] / 2
             for c, run in zip(cosmologies, runs, strict=True)
         ]
+        rs_drag = [
+            c.derived["rs_drag"] / run.derived["rs_drag"]
+            for c, run in zip(cosmologies, runs, strict=True)
+        ]
         trusted = np.array([grid.z <= run.derived["z_nonlinear"] for run in runs])
         standardised = None
         if all(hasattr(regressor, "variance") for regressor in emulator.regressors.values()):
             scored = np.outer(grid.z <= Z_SCORED, _between(grid.k, *K_SCORED))
             sigma = np.sqrt([_variance(cosmology) for cosmology in cosmologies])
             standardised = (nonlinear / sigma)[:, scored].ravel()
-        return cls(grid.z, grid.k, linear, nonlinear, np.array(sigma8), trusted, standardised)
+        return cls(
+            grid.z,
+            grid.k,
+            linear,
+            nonlinear,
+            np.array(sigma8),
+            np.log(rs_drag),
+            trusted,
+            standardised,
+        )
 
     def rms(self, errors: Array, where: np.ndarray | bool = True) -> Array:
         """Each run's rms, uniform in z and ln k, for the runs with any redshift in `where`."""
@@ -65,6 +79,7 @@ class Errors:
             "continued": self.rms(self.nonlinear, ~self.truly_nonlinear),
             "linear": self.rms(self.linear),
             "sigma8": np.abs(self.sigma8),
+            "rs_drag": np.abs(self.rs_drag),
         }
         return {name: percentiles(100 * errors) for name, errors in by_run.items() if len(errors)}
 

@@ -14,6 +14,7 @@ from cobaya.tools import combine_1d
 from ..arrays import Array
 from ..cosmology.background import transverse
 from ..cosmology.boltzmann import Solver, class_arguments
+from ..cosmology.growth import growth
 from ..cosmology.interface import Grid
 from ..emulation.physics import within
 from ..errors import InputError
@@ -23,7 +24,7 @@ from .evaluator import FROM_BACKGROUND, FROM_POWER, Evaluator, OutOfRange, Point
 from .settings import EXTENT
 
 DISTANCES = ("Hubble", "comoving_radial_distance", "angular_diameter_distance")
-POWER = ("Pk_grid", "Pk_interpolator")
+POWER = ("Pk_grid", "Pk_interpolator", "sigma8_z", "fsigma8")
 TOTAL_MATTER = ("delta_tot", "delta_tot")
 REMEDY = (
     "Narrow the prior, or limit a derived parameter with `bounds`. Or choose `outside: class` "
@@ -62,13 +63,16 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         super().initialize_with_provider(provider)
         spectra = {key: value for key, value in self.requested().items() if key[0] == "Pk_grid"}
         derived = {self.translate_param(key) for key in self.requested() if isinstance(key, str)}
-        power = bool(spectra or derived.intersection(FROM_POWER))
+        power = bool(spectra or derived.intersection((*POWER, *FROM_POWER)))
         with self.reporting():
             settings = self.settings(provider.model)
             if unknown := set(self.bounded) - {*FROM_BACKGROUND, *FROM_POWER, *settings}:
                 raise InputError(f"`bounds` names {', '.join(unknown)}, which the emulator lacks.")
             self.evaluator = Evaluator(settings, self.physics, self.bounded, power=power)
             self._power_grids = {key: self._power_grid(key, spec) for key, spec in spectra.items()}
+            for name in derived.intersection(POWER):
+                request = self.requested()[name] | {"k_max": 0}
+                self._power_grid((name, False, *TOTAL_MATTER), request)
             if self.outside == "error":
                 self._require_prior_covered(provider.model)
             if self._has_surrogates or self.compression == "moped":
@@ -161,6 +165,12 @@ class Emulator(CosmologyTheory, BoltzmannBase):
     def get_Hubble(self, z: Any, units: str = "km/s/Mpc") -> Array:
         speed_of_light = {"km/s/Mpc": Const.c_km_s, "1/Mpc": 1}[units]
         return speed_of_light / self.cosmology.distances(_grid(z))[1]
+
+    def get_sigma8_z(self, z: Any) -> Array:
+        return self.get_param("sigma8") * growth(self.cosmology, _grid(z), self.get_param("h"))[0]
+
+    def get_fsigma8(self, z: Any) -> Array:
+        return self.get_param("sigma8") * growth(self.cosmology, _grid(z), self.get_param("h"))[1]
 
     def get_Pk_grid(
         self, var_pair: Iterable[str] = TOTAL_MATTER, nonlinear: bool = True

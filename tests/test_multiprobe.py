@@ -1,0 +1,48 @@
+"""Cobaya's own likelihoods on the emulator, against the same on CLASS."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from helpers import HMCODE, PLANCK, SIMULATED, model, only
+
+
+def test_bao_and_supernovae(classy, cobaya_packages):
+    likelihoods = {"bao.desi_dr2": {}, "sn.union3": {}}
+    near_best_fit = PLANCK | {"omega_cdm": 0.117, "h": 0.685}
+    fast, exact = (
+        model(
+            {theory: HMCODE}, likelihoods, near_best_fit, packages_path=cobaya_packages
+        ).logposterior([])
+        for theory in ("Emulator", "CLASS")
+    )
+    assert 5 < -2 * exact.loglikes[0] < 20
+    np.testing.assert_allclose(2 * fast.loglikes, 2 * exact.loglikes, atol=0.05)
+
+
+def test_growth(classy):
+    z, results = np.array([0, 0.38, 1.5, 4]), []
+    for theory in ("Emulator", "CLASS"):
+        run = model({theory: HMCODE}, SIMULATED, PLANCK | {"shear_A_IA": 0})
+        run.add_requirements({"sigma8_z": {"z": z}, "fsigma8": {"z": z[:3]}})
+        run.logposterior([])
+        results.append((run.provider.get_sigma8_z(z), run.provider.get_fsigma8(z[:3])))
+    # CLASS takes its derivative over ±0.1 in redshift, which is good to about 0.2%.
+    for ours, theirs, tolerance in zip(*results, (2e-4, 3e-3), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=tolerance)
+
+
+def test_des_predictions(classy, cobaya_packages, tmp_path):
+    """The mirror has no DES covariance, so this one is made up, and only predictions are compared."""
+    folder = shutil.copytree(Path(cobaya_packages, "data/des_data"), tmp_path / "data/des_data")
+    folder.chmod(0o755)
+    np.savetxt(folder / "DES_1YR_final_cov.dat", np.eye(900), fmt="%d")
+    predictions = []
+    for theory in ("Emulator", "CLASS"):
+        run = model({theory: HMCODE}, {"des_y1.shear": {}}, PLANCK, packages_path=str(tmp_path))
+        des = only(run.likelihood)
+        des.chi_squared = lambda theory, des=des, **_: (
+            predictions.append(des.make_vector(theory)) or 0
+        )
+        run.logposterior(run.prior.reference(random_state=0))
+    np.testing.assert_allclose(*predictions, rtol=2e-3)
