@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from cobaya.log import LoggedError
@@ -12,6 +13,7 @@ from cobaya.theory import Theory
 
 from .cosmology.parameters import ALIASES, VARIES
 from .errors import InputError
+from .files import checksum, fingerprint
 
 
 class Component(Theory):
@@ -20,9 +22,15 @@ class Component(Theory):
     checksum: str | None
 
     @classmethod
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
+        """The files whose content, with these options, fixes the component's results."""
+        return []
+
+    @classmethod
     def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
-        """A checksum of the files that these options make the component read."""
-        return None
+        digests = [checksum(file) for file in cls.files_read(options) if file.is_file()]
+        # The prefix stops yaml from reading a digest such as 12e34 as a number.
+        return f"sha256-{fingerprint(*digests)}" if digests else None
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import model, uniform
+from helpers import model, only, uniform
 
 from kids_emu_likelihoods.analysis.validation import validate
+from kids_emu_likelihoods.compression.surrogate import InUse
 from kids_emu_likelihoods.emulation.table import Table
 from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.files import load_archive
@@ -24,18 +25,23 @@ def test_table_version_1():
     assert table.runs[0].ln_boost[0, -1] == pytest.approx(4.51885, abs=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("theory", "options"), [("Emulator", {}), ("MopedEmulator", {"compression": "file"})]
-)
-def test_emulator_version_1(theory, options):
+def test_emulator_version_1():
     file = FOLDER / "version1.npz"
-    run = model({theory: {"physics": str(file)} | options}, SHEAR, PARAMS | {"ln_A_s_1e10": None})
+    run = model({"Emulator": {"physics": str(file)}}, SHEAR, PARAMS | {"ln_A_s_1e10": None})
     result = run.logposterior([0.11, 0.8])
     # These are CLASS's own values.
     assert result.derived == pytest.approx([3.18809], abs=3e-5)
     assert result.loglike == pytest.approx(-4.028, abs=0.02)
-    assert len(stored_in(file)) == 1
     assert validate(file)["all"]["percent"]["nonlinear"][0] < 0.2
+
+
+def test_surrogate_in_emulator_version_1():
+    (surrogate,) = stored_in(FOLDER / "version1.npz").values()
+    run = model({"Emulator": {"physics": str(FOLDER / "version1.npz")}}, SHEAR, PARAMS)
+    in_use = InUse(surrogate, only(run.likelihood).compressible(only(run.theory)))
+    values = {"omega_cdm": 0.11, "S8": 0.8}
+    chi2 = in_use.chi2(in_use.locate(values), values)
+    assert chi2 == pytest.approx(-2 * run.logposterior(values).loglike, abs=0.05)
 
 
 def test_a_later_version_or_another_kind_is_named(tmp_path):

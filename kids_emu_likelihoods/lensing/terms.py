@@ -26,7 +26,7 @@ class ShearTerms:
     @property
     def key(self) -> str:
         survey = self.model.survey
-        signal = (survey.sources.z, survey.sources.density, survey.operator, survey.points.slot)
+        signal = (survey.sources.z, survey.sources.density, survey.points.slot, survey.points.scale)
         # Weighted sums stand for the large arrays, and bear the rounding of another machine.
         arrays = (*signal, self.data, survey.covariance)
         sums = [f"{array.ravel() @ np.cos(np.arange(array.size)):.6e}" for array in arrays]

@@ -29,8 +29,11 @@ class CosmicShear(ShearLikelihood):
     m_sigma: Any
 
     @classmethod
-    def data_files(cls, options: Mapping[str, Any]) -> list[Path]:
-        return [trained_file(_description(options).get("physics", PHYSICS))]
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
+        return [
+            trained_file(_description(options).get("physics", PHYSICS)),
+            *super().files_read(options),
+        ]
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:

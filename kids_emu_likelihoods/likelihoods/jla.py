@@ -12,7 +12,6 @@ from cobaya.tools import resolve_packages_path
 from .. import options
 from ..arrays import Array
 from ..errors import InputError
-from ..files import checksum, fingerprint
 from ..gaussian import cholesky
 from ..supernovae.model import BEST_FIT, NUISANCE, LightCurveModel
 from ..supernovae.terms import LightCurveTerms
@@ -32,10 +31,9 @@ class JLA(DataLikelihood):
     _objects = SUPERNOVAE
 
     @classmethod
-    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
         folder = _installed(options["path"], resolve_packages_path())
-        files = [folder / name for name in (TABLE, *MATRICES)] if folder else []
-        return fingerprint(*(checksum(file) for file in files if file.is_file()))
+        return [folder / name for name in (TABLE, *MATRICES)] if folder else []
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:

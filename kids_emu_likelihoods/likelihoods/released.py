@@ -20,8 +20,9 @@ class ReleasedShearLikelihood(ShearLikelihood):
     _objects = GALAXIES
 
     @classmethod
-    def data_files(cls, options: Mapping[str, Any]) -> list[Path]:
-        return [cls._release.manifest]  # which each file is checked against as it is read
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
+        # Each of the release's files is checked against the manifest as it is read.
+        return [cls._release.manifest, *super().files_read(options)]
 
     def files(self, names: Iterable[str]) -> list[Path]:
         """Verified copies of the release's named files."""

@@ -11,7 +11,6 @@ from .. import options
 from ..arrays import Array
 from ..component import settings_of
 from ..errors import InputError
-from ..files import checksum, fingerprint
 from ..lensing.model import Prepared, ShearModel
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey
@@ -41,14 +40,8 @@ class ShearLikelihood(DataLikelihood):
         raise InputError(f"{self} has no n(z) realisations of its own. Give yours as `nz_file`.")
 
     @classmethod
-    def data_files(cls, options: Mapping[str, Any]) -> list[Path]:
-        """The files whose content fixes the survey."""
-        raise NotImplementedError
-
-    @classmethod
-    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
-        own = [Path(str(options["nz_file"])).expanduser()] if options["nz_file"] else []
-        return fingerprint(*(checksum(f) for f in cls.data_files(options) + own if f.is_file()))
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
+        return [Path(str(options["nz_file"])).expanduser()] if options["nz_file"] else []
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The options that mean the same on every theory."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from cobaya.component import ComponentNotInstalledError
@@ -12,7 +13,6 @@ from ..compression.problem import Compressible
 from ..compression.training import plain_moped
 from ..cosmology.boltzmann import CLASSY_MISSING
 from ..errors import InputError
-from ..files import checksum, fingerprint
 from .evaluator import Evaluator
 from .settings import likely_physics
 from .space import RunSpace
@@ -34,9 +34,9 @@ class CosmologyTheory(Component):
     _has_surrogates = False
 
     @classmethod
-    def files_checksum(cls, options: Mapping[str, Any]) -> str | None:
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
         physics = options["physics"] or likely_physics(options["extra_args"])
-        return physics and fingerprint(checksum(trained_file(physics)))
+        return [trained_file(physics)] if physics else []
 
     @classmethod
     def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
