@@ -33,7 +33,7 @@ def test_growth(classy):
 
 
 def test_des_predictions(classy, cobaya_packages, tmp_path):
-    """The mirror has no DES covariance, so this one is made up, and only predictions are compared."""
+    """The DES covariance here is made up, so only predictions are compared."""
     folder = shutil.copytree(Path(cobaya_packages, "data/des_data"), tmp_path / "data/des_data")
     folder.chmod(0o755)
     np.savetxt(folder / "DES_1YR_final_cov.dat", np.eye(900), fmt="%d")
