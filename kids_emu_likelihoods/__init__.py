@@ -1,4 +1,4 @@
-"""KiDS cosmic-shear likelihoods for Cobaya, on CLASS or on a fast emulator of it."""
+"""KiDS and JLA likelihoods for Cobaya, on CLASS or on a fast emulator of it."""
 
 from importlib import import_module
 from typing import Any

@@ -125,3 +125,11 @@ def test_densities_as_derived_parameters_and_a_dropped_omegam(classy):
     )
     assert fast.derived == pytest.approx(exact.derived, rel=1e-6)
     assert fast.loglike == pytest.approx(exact.loglike, abs=0.02)
+
+
+def test_a_point_where_hmcode_breaks_down_is_rejected_aloud(classy, caplog):
+    negative_dark_energy = {"omega_cdm": 0.3, "h": 0.55, "w0_fld": -0.65, "wa_fld": -0.7}
+    settings = {"hmcode_version": "2020_baryonic_feedback", "Omega_Lambda": 0}
+    params = PLANCK | negative_dark_energy | {"shear_A_IA": 0}
+    assert model({"CLASS": {"extra_args": settings}}, SIMULATED, params).logpost([]) == -np.inf
+    assert "no finite non-linear power" in caplog.text

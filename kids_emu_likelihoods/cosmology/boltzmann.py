@@ -37,6 +37,10 @@ DERIVED: dict[str, Callable[[Any], float]] = {
 }
 
 
+class NoNonlinearPower(Exception):
+    """CLASS's non-linear method has broken down at this point."""
+
+
 @dataclass(frozen=True)
 class Spectra:
     """ln P in Mpc³, with a row for each redshift and a column for each k in 1/Mpc."""
@@ -131,7 +135,10 @@ class Solver:
             "z_max_pk": 1.5,
             "perturbations_sampling_stepsize": 0.02,
         }
-        return self._read_boost(compute(self.new_class(), twin), anchor, cb)
+        boost = self._read_boost(compute(self.new_class(), twin), anchor, cb)
+        if len(boost.amplitude) < 2:
+            raise NoNonlinearPower("CLASS gives no finite non-linear power at any amplitude")
+        return boost
 
     def _read_boost(self, cosmo: Any, anchor: float, cb: bool) -> Boost:
         k, z, ln_linear = _linear(cosmo, cb)

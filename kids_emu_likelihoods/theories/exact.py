@@ -13,6 +13,7 @@ from ..cosmology.boltzmann import (
     DERIVED,
     K_MAX,
     NONLINEAR_SETTINGS,
+    NoNonlinearPower,
     Solver,
     class_arguments,
 )
@@ -101,9 +102,9 @@ class CLASS(CosmologyTheory, classy):
                 return False
             super().calculate(state, want_derived, **params)
             self._add_boosts(state)
-        except (module.CosmoComputationError, module.CosmoSevereError) as error:
+        except (module.CosmoComputationError, module.CosmoSevereError, NoNonlinearPower) as error:
             detail = f"{params}: {error}"
-            at_this_point = isinstance(error, module.CosmoComputationError)
+            at_this_point = not isinstance(error, module.CosmoSevereError)
             if self.stop_at_error or not (at_this_point or NEGATIVE_DENSITY in detail):
                 raise LoggedError(self.log, "CLASS stopped at %s", detail) from error
             return self.reject("where CLASS fails", detail)
