@@ -17,7 +17,10 @@ from helpers import example, only
 from kids_emu_likelihoods.cli import main
 from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
 
-COBAYA_RUN = [sys.executable, "-m", "cobaya", "run"]
+# A process started in the background inherits an ignored Ctrl-C, so this one restores it.
+INTERRUPTIBLE = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+RUN_SCRIPT = "from cobaya.run import run_script; run_script()"
+COBAYA_RUN = [sys.executable, "-c", f"{INTERRUPTIBLE}; {RUN_SCRIPT}"]
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +67,10 @@ def test_an_interrupted_chain_resumes():
         while process.poll() is None and not (chain.exists() and chain.stat().st_size > 50_000):
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
     before = chain.read_text()
     more = {"sampler": {"mcmc": {"max_samples": before.count("\n") + 200}}}
     run("quickstart.yaml", resume=True, override=more)
