@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..errors import InputError
 from ..files import atomic
@@ -118,6 +119,9 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
             axis.annotate(f"{bins[column]}, {bins[row]}", (0.04, 0.86), xycoords="axes fraction")
             axis.ticklabel_format(axis="y", scilimits=(-2, 3))
         axes[-1, 0].set_xscale("log")
+        axes[-1, 0].xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes[-1, 0].xaxis.set_major_formatter("{x:g}")
+        axes[-1, 0].xaxis.set_minor_formatter(NullFormatter())
         figure.suptitle(title, parse_math=False)
         figure.supxlabel(x_label)
         figure.supylabel(y_label)
