@@ -54,10 +54,11 @@ class Trainer:
             return region.radius(_inputs(inputs, [draw])[0]) < SHELL
 
         fiducial, draws = self.posterior.fiducial, self.posterior.scattered(300, near)
+        target: Target
         if plain:
             target = Coefficients(compress(self.model, fiducial.model, fiducial.derivatives))
         else:
-            target = Coefficients(self.posterior.compression(self.cloud[HELD_OUT:][:500]))
+            target = self._target("moped")
         fit = partial(GaussianProcess.fit, kernel="squared_exponential")
         for density in POINTS_PER_INPUT:
             draws += self.posterior.scattered(max(density * len(inputs) - len(draws), 0), near)

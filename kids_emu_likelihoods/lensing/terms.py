@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
 from ..files import fingerprint
-from .model import Prepared, ShearModel
+from .model import ShearModel
 from .survey import Values
 
 
@@ -34,9 +34,7 @@ class ShearTerms:
 
     def band_terms(self, cosmology: Cosmology, values: Values) -> Array:
         """Each term, for every band of every pair."""
-        return self._bands(self.model.prepare(cosmology), values)
-
-    def _bands(self, prepared: Prepared, values: Values) -> Array:
+        prepared = self.model.prepare(cosmology)
         limber, systematics = self.model.limber, self.systematics
         shifts, eta = systematics.shifts(values), values.get(systematics.eta_IA, 0)
         lensing, alignment = limber.kernels(prepared.cone, shifts, eta)
