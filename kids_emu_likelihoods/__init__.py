@@ -15,6 +15,8 @@ _MODULES = {
     "CosmicShear": "likelihoods.cosmic_shear",
 }
 __all__ = list(_MODULES)
+THEORIES = [name for name, module in _MODULES.items() if module.startswith("theories.")]
+LIKELIHOODS = [name for name in _MODULES if name not in THEORIES]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,8 @@ from pathlib import Path
 from .errors import InputError
 from .example_files import copy_example, examples
 
+DISAGREEMENT = 3  # the exit status, after 1 for an error and 2 for bad usage
+
 
 def init(args: argparse.Namespace) -> None:
     path = copy_example(args.example, args.to, force=args.force)
@@ -45,6 +47,35 @@ def validate(args: argparse.Namespace) -> None:
     print("Wrote", figure)
 
 
+def compare(args: argparse.Namespace) -> None:
+    from . import comparison
+
+    names = ("samples", "output", "force", "params", "burn_in", "workers", "timeout")
+    options = {name: getattr(args, name) for name in names}
+    if args.second and args.full:
+        raise InputError("--full runs a chain on CLASS. Give it one yaml file, and not two chains.")
+    if args.second:
+        result = comparison.compare_chains(args.run_file, args.second, **options)
+    else:
+        result = comparison.compare(args.run_file, full=args.full, **options)
+    if result:
+        print(result, "Wrote " + " and ".join(map(str, result.files)), sep="\n")
+        if not result.passed:
+            sys.exit(DISAGREEMENT)
+
+
+def montepython(args: argparse.Namespace) -> None:
+    from .montepython import install, run
+
+    written = install(args.checkout, force=args.force)
+    if args.arguments:
+        run(args.checkout, args.arguments)
+    else:
+        print("Wrote" if written else "Every file is there already.", *written, sep="\n  ")
+        example = shlex.quote(str(Path(args.checkout, "input", "kids_emu_kv450.param")))
+        print(f"Try: kids-emu montepython {shlex.quote(args.checkout)} run -p {example} -o kv450")
+
+
 def parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(prog="kids-emu", description="Tools for kids_emu_likelihoods.")
     root.add_argument("--version", action="version", version=version(__package__))
@@ -62,20 +93,43 @@ def parser() -> argparse.ArgumentParser:
 
     sub = command(plot, "write a chain's constraints, triangle plot and fit to the data")
     sub.add_argument("chain", help="the run's output prefix, such as chains/quickstart")
-    sub.add_argument("--params", nargs="+", metavar="NAME", help="the triangle's parameters")
-    sub.add_argument("--burn-in", type=float, default=0.3, help="share to drop (default: 0.3)")
+    add_chain_options(sub)
+
+    sub = command(compare, "check an emulator's chain against CLASS, or compare two chains")
+    sub.add_argument("run_file", metavar="RUN", help="a run's yaml file, or a chain's prefix")
+    sub.add_argument("second", nargs="?", metavar="CHAIN", help="the other chain's prefix")
+    sub.add_argument("-n", "--samples", type=int, default=300, help="CLASS runs (default: 300)")
+    sub.add_argument("--full", action="store_true", help="run a whole chain on CLASS")
+    sub.add_argument("-o", "--output", help="the report's prefix (default: CHAIN.compare)")
+    sub.add_argument("-f", "--force", action="store_true", help="replace an existing report")
+    add_chain_options(sub)
+    add_job_options(sub)
 
     sub = command(train, "run CLASS over a design, and train an emulator on it")
     sub.add_argument("config", help="a yaml file, such as data/hmcode2016.yaml")
     sub.add_argument("-o", "--output", help="the trained file (default: the config's name, .npz)")
     sub.add_argument("-f", "--force", action="store_true", help="replace an existing file")
-    sub.add_argument("--workers", type=int, help="CLASS runs at a time (default: one per core)")
-    sub.add_argument("--timeout", type=float, default=600, help="seconds for one CLASS run")
+    add_job_options(sub)
 
     sub = command(validate, "report a trained file's errors on held-out CLASS runs")
     sub.add_argument("file", help="a trained file, or a shipped physics such as hmcode2016")
     sub.add_argument("--figure", help="where to draw them (default: NAME.validation.png)")
+
+    sub = command(montepython, "add the likelihoods to a MontePython checkout, and run it")
+    sub.add_argument("-f", "--force", action="store_true", help="replace our files that differ")
+    sub.add_argument("checkout", help="the top folder of MontePython")
+    sub.add_argument("arguments", nargs=argparse.REMAINDER, help="MontePython's: run -p … -o …")
     return root
+
+
+def add_chain_options(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("--params", nargs="+", metavar="NAME", help="the triangle's parameters")
+    sub.add_argument("--burn-in", type=float, default=0.3, help="share to drop (default: 0.3)")
+
+
+def add_job_options(sub: argparse.ArgumentParser) -> None:
+    sub.add_argument("--workers", type=int, help="CLASS runs at a time (default: one per core)")
+    sub.add_argument("--timeout", type=float, default=600, help="seconds for one CLASS run")
 
 
 def main(argv: Sequence[str] | None = None) -> None:

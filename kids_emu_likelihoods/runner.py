@@ -6,6 +6,7 @@ from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
 
+from . import options
 from .errors import InputError
 
 MPI_VARIABLES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK")
@@ -29,6 +30,14 @@ def communicator() -> Any:
     except ImportError as error:
         raise InputError(f"Running under MPI needs mpi4py ({error}). Install it.") from None
     return MPI.COMM_WORLD
+
+
+def job_options(workers: int | None = None, timeout: float = 600) -> dict[str, Any]:
+    """A user's options for `run_jobs`, checked before any long work."""
+    return {
+        "workers": workers if workers is None else options.integer("workers", workers, 1, 4096),
+        "timeout": options.number("timeout", timeout, 0.01, 1e6),
+    }
 
 
 def run_jobs(

@@ -1,6 +1,6 @@
 """The figures and table that sum up a chain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,8 @@ from ..files import atomic
 from ..likelihoods.jla import JLA
 from ..likelihoods.jla_binned import JLABinned
 from ..likelihoods.shear import ShearLikelihood
-from .chains import Chain
+from .chains import HEADLINE, Chain
 
-HEADLINE = ("S8", "Omega_m", "sigma8")
 # Each statistic's axis labels, and the power of the scale that flattens it.
 STATISTICS = {
     "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
@@ -24,6 +23,11 @@ STATISTICS = {
     "EE": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{EE}/2\pi$", 0),
     "BB": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{BB}/2\pi$", 0),
 }
+LAYERS: list[dict[str, Any]] = [
+    {"color": "0.55"},
+    {"color": "C0", "lw": 2},
+    {"color": "C3", "ls": "--", "lw": 1.5},
+]
 
 
 def plot_chain(
@@ -52,15 +56,9 @@ def save(figure: Figure, path: Path) -> Path:
     return path
 
 
-def varying_params(chain: Chain) -> list[str]:
-    """The sampled and derived parameters, the headline ones first."""
-    names = [n for n in chain.samples.getParamNames().list() if n in chain.info["params"]]
-    return sorted(names, key=lambda n: HEADLINE.index(n) if n in HEADLINE else len(HEADLINE))
-
-
 def shown_params(chain: Chain, params: Sequence[str] | None) -> list[str]:
     """`params`, or by default the headline ones and the theory's sampled ones."""
-    known = varying_params(chain)
+    known = chain.varying
     if unknown := [name for name in params or [] if name not in known]:
         raise InputError(f"The chain has no {unknown[0]}. It has {', '.join(known)}.")
     own = {p for like in chain.info["likelihood"].values() for p in like.get("input_params", [])}
@@ -70,12 +68,19 @@ def shown_params(chain: Chain, params: Sequence[str] | None) -> list[str]:
         for name in known
         if name in HEADLINE or name.endswith("A_IA") or (name in sampled and name not in own)
     ]
-    return list(params or default or known)
+    return list(params or _independent(chain, default or known))
+
+
+def _independent(chain: Chain, names: list[str]) -> list[str]:
+    """Those that are no multiple of an earlier one, as σ8 is of S8 at a fixed Ω_m."""
+    correlation = np.atleast_2d(np.corrcoef([chain.samples[name] for name in names]))
+    repeated = np.tril(np.abs(correlation) > 1 - 1e-6, -1).any(axis=1)
+    return [name for name, skip in zip(names, repeated, strict=True) if not skip]
 
 
 def constraints(chain: Chain) -> str:
     """Each parameter's mean, standard deviation, and central 68% and 95% intervals."""
-    samples, names = chain.samples, varying_params(chain)
+    samples, names = chain.samples, chain.varying
     width = max(map(len, [*names, "parameter"]))
     columns = ("mean", "sd", "2.5%", "16%", "84%", "97.5%")
     lines = [f"{'parameter':{width}}" + "".join(f"{column:>12}" for column in columns)]
@@ -93,6 +98,20 @@ def triangle(samples: Sequence[Any], params: Sequence[str], **settings: Any) -> 
     plotter = plots.get_subplot_plotter(subplot_size=1.6)
     plotter.triangle_plot(list(samples), list(params), **{"filled": True} | settings)
     return plotter.fig
+
+
+def overlay(layers: Mapping[str, Any], params: Sequence[str]) -> Figure:
+    """Posteriors by their label: the first filled, the last dashed, and any between in lines."""
+    lines = LAYERS[::2] if len(layers) == 2 else LAYERS[: len(layers)]
+    return triangle(
+        list(layers.values()),
+        params,
+        filled=[index == 0 for index in range(len(layers))],
+        line_args=lines,
+        contour_colors=[line["color"] for line in lines],
+        legend_labels=[label.replace("$", r"\$") for label in layers],
+        contour_ls=[line.get("ls", "-") for line in lines],
+    )
 
 
 def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:

@@ -33,6 +33,17 @@ def theory_options(info: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in (given or {}).items() if name in SHARED_OPTIONS}
 
 
+def theory_name(info: Mapping[str, Any]) -> str:
+    """The short name of a run's theory."""
+    names = options.mapping("theory", info.get("theory"))
+    return " + ".join(str(name).rpartition(".")[2] for name in names)
+
+
+def is_emulated(info: Mapping[str, Any]) -> bool:
+    """Whether a run's theory is one of the emulators."""
+    return theory_name(info) in ("Emulator", "MopedEmulator")
+
+
 def model_of(info: Mapping[str, Any], theory: str | None = None, **given: Any) -> Any:
     """A run's Cobaya model, on its own theory or on our `theory` with these options."""
     info = {name: info[name] for name in BLOCKS if name in info}

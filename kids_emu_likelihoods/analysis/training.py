@@ -18,6 +18,7 @@ from ..emulation.regressors import FITTERS, Fitter
 from ..emulation.table import Table, keep_held_out
 from ..errors import InputError
 from ..files import atomic, writable
+from ..runner import job_options
 from ..theories import priors, surrogates
 from ..theories.settings import EXTENT, implied_by
 from ..theories.space import RunSpace
@@ -45,8 +46,7 @@ def train(
         raise InputError(f"{output} cannot be the trained file. Choose another output.")
     if output.exists() and not force:
         raise InputError(f"{output} exists. Choose another output, or replace it with --force.")
-    workers = workers if workers is None else options.integer("workers", workers, 1, 4096)
-    timeout = options.number("timeout", timeout, 0.01, 1e6)
+    running = job_options(workers, timeout)
 
     content = read_yaml(path)
     try:
@@ -65,7 +65,7 @@ def train(
     for file in (output, table_path):
         if not writable(file.parent):
             raise InputError(f"{file} cannot be written. Choose a folder that you may write to.")
-    if (tables := tables_for(plan, table_path, workers=workers, timeout=timeout)) is None:
+    if (tables := tables_for(plan, table_path, **running)) is None:
         return None
 
     training, held_out = tables

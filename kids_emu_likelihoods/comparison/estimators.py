@@ -1,0 +1,137 @@
+"""How two posteriors differ, from samples. Each figure comes with its Monte Carlo error."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logsumexp, softmax, xlogy
+from scipy.stats import multivariate_normal
+
+from ..arrays import Array
+
+RESAMPLES = 300
+
+
+class Estimate(NamedTuple):
+    """A figure, or one for each parameter, and its Monte Carlo error."""
+
+    value: Any
+    error: Any
+
+
+class Sample(NamedTuple):
+    """A chain: a row for each point, and each parameter's number of independent samples."""
+
+    points: Array
+    weights: Array
+    effective: Array
+
+
+class Difference(NamedTuple):
+    """An emulator's posterior against the reference, for each parameter."""
+
+    shift: Estimate  # of the mean, in the reference's standard deviations
+    width_ratio: Estimate
+
+    @property
+    def gelman_rubin(self) -> Array:
+        """R of the two as a pair of long chains."""
+        return np.sqrt(1 + self.shift.value**2 / (1 + self.width_ratio.value**2))
+
+
+class Overlap(NamedTuple):
+    """What the ratio of two densities, at samples of one, says of the other."""
+
+    chi2_spread: Estimate  # the standard deviation of Δχ²
+    effective_fraction: Estimate
+    kl_divergence: Estimate  # of the other from the sampled one, in nats
+    ln_evidence_ratio: Estimate  # the other's over the sampled one's
+
+
+def overlap(ln_ratio: Array, effective: float = np.inf) -> Overlap:
+    """From ln(other / sampled), at samples of a chain with `effective` independent ones."""
+
+    def figures(rows: np.ndarray) -> Array:
+        values, shares = ln_ratio[rows], softmax(ln_ratio[rows])
+        return np.array(
+            [
+                2 * values.std(),
+                1 / (len(rows) * shares @ shares),
+                xlogy(shares, len(rows) * shares).sum(),
+                logsumexp(values, b=1 / len(rows)),
+            ]
+        )
+
+    return Overlap(*map(Estimate, *_bootstrap(figures, len(ln_ratio), effective)))
+
+
+def reweighted(
+    emulated: Array, exact: Array, ln_ratio: Array, effective: float = np.inf
+) -> Difference:
+    """From samples of the emulator's posterior, and the reference's values and weights there.
+
+    Both posteriors are read off the same samples, so most of the sampling noise cancels.
+    """
+
+    def figures(rows: np.ndarray) -> Array:
+        mean, width = _moments(exact[rows], softmax(ln_ratio[rows]))
+        return np.array([emulated[rows].mean(axis=0) - mean, emulated[rows].std(axis=0)]) / width
+
+    with np.errstate(divide="ignore", invalid="ignore"):  # where one sample has all the weight
+        return Difference(*map(Estimate, *_bootstrap(figures, len(ln_ratio), effective)))
+
+
+def between(emulated: Sample, exact: Sample) -> Difference:
+    """From two independent chains."""
+    (mean, width), (exact_mean, exact_width) = (_moments(*s[:2]) for s in (emulated, exact))
+    ratio = width / exact_width
+    shift_error = np.sqrt(ratio**2 / emulated.effective + 1 / exact.effective)
+    ratio_error = ratio * np.hypot(_width_error(emulated), _width_error(exact))
+    return Difference(
+        Estimate((mean - exact_mean) / exact_width, shift_error), Estimate(ratio, ratio_error)
+    )
+
+
+def ln_evidence(
+    points: Array, ln_density: Callable[[Array], float], effective: float = np.inf
+) -> Estimate:
+    """ln ∫ exp(ln_density), from equally weighted samples of it, in the chain's order.
+
+    This is bridge sampling (Meng & Wong 1996), between the second half of the samples and
+    a Gaussian fitted to the first. Hard edges of the prior do not bias it.
+    """
+    fitted, points = np.array_split(points, 2)
+    centre, scale = fitted.mean(axis=0), fitted.std(axis=0)
+    gaussian = multivariate_normal(cov=np.cov((fitted - centre) / scale, rowvar=False), seed=0)
+    draws = centre + scale * gaussian.rvs(len(points)).reshape(points.shape)
+    at_points, at_draws = (
+        list(map(ln_density, x)) - gaussian.logpdf((x - centre) / scale) + np.log(scale).sum()
+        for x in (points, draws)
+    )
+
+    def balance(ln_z: float) -> float:
+        return expit(at_draws - ln_z).mean() - expit(ln_z - at_points).mean()
+
+    ln_z = brentq(balance, *np.median(at_points) + np.array([-50, 50]))
+    terms = expit(at_draws - ln_z), expit(ln_z - at_points)
+    counts = len(draws), min(len(points), effective / 2)
+    variance = sum(t.var() / t.mean() ** 2 / n for t, n in zip(terms, counts, strict=True))
+    return Estimate(ln_z, variance**0.5)
+
+
+def _moments(points: Array, weights: Array) -> tuple[Array, Array]:
+    mean = np.average(points, axis=0, weights=weights)
+    return mean, np.sqrt(np.average((points - mean) ** 2, axis=0, weights=weights))
+
+
+def _width_error(sample: Sample) -> Array:
+    mean, width = _moments(sample.points, sample.weights)
+    kurtosis = np.average(((sample.points - mean) / width) ** 4, axis=0, weights=sample.weights)
+    return np.sqrt((kurtosis - 1) / (4 * sample.effective))
+
+
+def _bootstrap(figures: Callable[[np.ndarray], Array], size: int, effective: float) -> Estimate:
+    resampled = [*map(figures, np.random.default_rng(0).integers(size, size=(RESAMPLES, size)))]
+    correlation = max(size / effective, 1) ** 0.5
+    return Estimate(figures(np.arange(size)), np.std(resampled, axis=0) * correlation)

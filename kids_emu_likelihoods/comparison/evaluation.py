@@ -1,0 +1,80 @@
+"""A run's posterior at given points: here and now if it is emulated, and otherwise as jobs."""
+
+import json
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from cobaya import mpi
+from cobaya.log import NoLogging
+from cobaya.yaml import yaml_dump, yaml_load
+
+from ..analysis.runs import BLOCKS, model_of
+from ..arrays import Array
+from ..errors import InputError
+from ..files import atomic, fingerprint
+from ..runner import run_jobs
+
+Point = dict[str, float]
+
+
+class Evaluations(NamedTuple):
+    """For each point: ln(prior × likelihood), every parameter, and the processor time."""
+
+    ln_posterior: Array
+    params: list[Point]
+    seconds: Array
+
+    def table(self, names: Sequence[str]) -> Array:
+        """The named parameters, with a row for each point. A rejected point has NaNs."""
+        return np.array([[point.get(name, np.nan) for name in names] for point in self.params])
+
+
+def evaluate(model: Any, points: Sequence[Point]) -> Evaluations:
+    """In this process."""
+    return _gathered([_evaluate(model, point) for point in points])
+
+
+def evaluate_in_jobs(
+    info: Mapping[str, Any], points: Sequence[Point], folder: Path, **running: Any
+) -> Evaluations:
+    """On every core or MPI rank. Each result is kept in `folder`, and is never computed twice."""
+    text = yaml_dump({name: info[name] for name in BLOCKS if name in info})
+    versions = _model(text).get_versions()  # any error in the run shows here, before the jobs
+    files = [folder / f"{fingerprint(text, versions, point)}.json" for point in points]
+    failures = run_jobs(partial(_job, text), dict(zip(files, points, strict=True)), **running)
+    if failures:
+        raise InputError(
+            f"{len(failures)} of the {len(files)} evaluations did not finish. The first: "
+            f"{next(iter(failures.values()))}. The same command tries those again."
+        )
+    return _gathered([json.loads(file.read_text()) for file in files])
+
+
+def _evaluate(model: Any, point: Point) -> tuple[float, Point, float]:
+    start = time.process_time()
+    result = model.logposterior(point, as_dict=True, cached=False)
+    derived = {name: float(value) for name, value in result["derived"].items()}
+    ln_posterior = float(result["logpost"])
+    params = point | derived if ln_posterior > -np.inf else {}
+    return ln_posterior, params, time.process_time() - start
+
+
+def _gathered(results: Sequence[Any]) -> Evaluations:
+    ln_posterior, params, seconds = zip(*results, strict=True)
+    return Evaluations(np.array(ln_posterior), list(params), np.array(seconds))
+
+
+def _job(text: str, point: Point, file: Path) -> None:
+    mpi.set_mpi_disabled()
+    with atomic(file) as temporary, NoLogging(logging.WARNING):
+        temporary.write_text(json.dumps(_evaluate(_model(text), point)))
+
+
+@lru_cache(maxsize=1)  # so that a forked job inherits the model
+def _model(text: str) -> Any:
+    return model_of(yaml_load(text))

@@ -1,0 +1,65 @@
+"""One of our likelihoods, as MontePython's."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from typing import Any
+
+from cobaya.input import update_info
+from cobaya.log import LoggedError
+
+from ..errors import InputError
+from .checkout import PREFIX
+from .cosmo import Cosmo
+
+
+class Adapter:
+    """It goes before MontePython's `Likelihood`, in a class that is named after ours."""
+
+    name: str
+    dictionary: dict[str, Any]
+
+    def __init__(self, path: str, data: Any, command_line: Any) -> None:
+        super().__init__(path, data, command_line)  # type: ignore[call-arg]
+        self.component = f"kids_emu_likelihoods.{self.name.removeprefix(PREFIX)}"
+        self.options = self.dictionary | vars(getattr(data, self.name))
+        self.applies_priors = self.options.pop("priors", True)
+        with _reporting(data):
+            info: Any = update_info({"likelihood": {self.component: dict(self.options)}})
+            self.defaults = info.get("params") or {}
+            given = data.get_mcmc_parameters(["nuisance"])
+            if missing := [name for name in self.defaults if name not in given]:
+                raise InputError(
+                    f"{self.name} needs {', '.join(missing)}. Add each to `data.parameters` as "
+                    "a nuisance parameter, fixed or varying."
+                )
+        prefixes = tuple(name.split("_")[0] + "_" for name in self.defaults)
+        self.nuisance = self.use_nuisance = [name for name in given if name.startswith(prefixes)]
+
+        # MontePython has no hook for a theory, but it makes its own after the likelihoods.
+        module: Any = sys.modules.get("initialise") or sys.modules["montepython.initialise"]
+        stock = module.recover_cosmological_module
+        module.recover_cosmological_module = partial(_recover, getattr(stock, "args", [stock])[0])
+        # It also builds its argument parser anew at every step, which takes most of the step.
+        module.parser_mp.create_parser = cache(module.parser_mp.create_parser)
+
+    def loglkl(self, cosmo: Cosmo, data: Any) -> float:
+        return cosmo.loglike(self.component)
+
+
+def _recover(stock: Any, data: Any) -> Any:
+    if not (ours := [one for one in data.lkl.values() if isinstance(one, Adapter)]):
+        return stock(data)
+    with _reporting(data):
+        return Cosmo(data, ours, partial(stock, data))
+
+
+@contextmanager
+def _reporting(data: Any) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, LoggedError) as error:
+        # MontePython has copied the param file into the folder, and would read that copy next.
+        folder = data.command_line.folder
+        sys.exit(f"kids-emu: {error}\nThen remove {folder}/log.param, or use another folder.")

@@ -1,0 +1,95 @@
+"""A MontePython run's theory and parameters, as a Cobaya run's."""
+
+import copy
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from .. import THEORIES, options
+from ..component import aliases
+
+# An open end of a prior is checked against the trained ranges this many steps from its start.
+OPEN_END = 1000
+
+
+class Description:
+    """Cobaya samples stand-ins for MontePython's cosmological parameters.
+
+    The theory's inputs are functions of those, through MontePython's own conversions.
+    """
+
+    def __init__(self, data: Any, likelihoods: Sequence[Any]) -> None:
+        self._data = copy.copy(data)
+        self._data.mcmc_parameters = copy.deepcopy(data.mcmc_parameters)
+        self._given = dict(data.cosmo_arguments)
+        self._cosmological = data.get_mcmc_parameters(["varying", "cosmo"])
+        self._arguments = lru_cache(1)(self._convert)
+        # From the names in Cobaya to those in MontePython.
+        self.sampled = {f"cosmo_{i}": name for i, name in enumerate(self._cosmological)}
+
+        entries = data.mcmc_parameters
+        params: dict[str, Any] = {
+            own: _parameter(entries[name]) | {"drop": True} for own, name in self.sampled.items()
+        }
+        start = [params[own]["ref"] for own in params]
+        first, second = self._convert(*start), self._convert(*(1.001 * x + 1e-12 for x in start))
+        inputs = {name: self._input(name) for name in first if first[name] != second[name]}
+        params |= {name: {"value": function} for name, function in inputs.items()}
+        self.fixed = fixed = {name: value for name, value in first.items() if name not in inputs}
+        for name in data.get_mcmc_parameters(["derived"]):
+            params.setdefault(aliases().get(name, name), None)
+
+        self.gaussians: dict[str, dict[str, tuple[float, float]]] = {}
+        for likelihood in likelihoods:
+            own = self.gaussians[likelihood.component] = {}
+            for name in (name for name in likelihood.nuisance if name not in params):
+                params[name] = _parameter(entries[name])
+                if entries[name]["status"] == "varying":
+                    self.sampled[name] = name
+                    prior = likelihood.defaults.get(name, {}).get("prior", {})
+                    if prior.get("dist") == "norm":
+                        params[name]["prior"] = prior
+                        own |= (
+                            {name: (prior["loc"], prior["scale"])}
+                            if likelihood.applies_priors
+                            else {}
+                        )
+
+        given = options.mapping("data.kids_emu", getattr(data, "kids_emu", None))
+        self.theory = options.choice("theory", given.pop("theory", "CLASS"), THEORIES)
+        self.needs_class = self.theory == "CLASS" or given.get("outside") == "class"
+        given["extra_args"] = fixed | options.mapping("extra_args", given.get("extra_args"))
+        self.info = {
+            "theory": {f"kids_emu_likelihoods.{self.theory}": {"path": "global"} | given},
+            "likelihood": {one.component: dict(one.options) for one in likelihoods},
+            "params": {n: p for n, p in params.items() if p is not None or n not in fixed},
+        }
+
+    def _convert(self, *values: float) -> dict[str, Any]:
+        """The arguments that MontePython would give CLASS."""
+        for name, value in zip(self._cosmological, values, strict=True):
+            entry = self._data.mcmc_parameters[name]
+            entry["current"] = value / entry["scale"]
+        self._data.cosmo_arguments = dict(self._given)
+        self._data.update_cosmo_arguments()
+        return self._data.cosmo_arguments
+
+    def _input(self, name: str) -> Callable[..., Any]:
+        stand_ins = list(self.sampled)
+
+        def value(**given: float) -> Any:
+            return self._arguments(*map(given.get, stand_ins))[name]
+
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        value.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in stand_ins])  # type: ignore[attr-defined]
+        return value
+
+
+def _parameter(entry: Mapping[str, Any]) -> dict[str, Any]:
+    (start, low, high, step), scale = entry["initial"], entry["scale"]
+    if entry["status"] == "fixed":
+        return {"value": start * scale}
+    low = start - OPEN_END * step if low is None else low
+    high = start + OPEN_END * step if high is None else high
+    return {"prior": {"min": low * scale, "max": high * scale}, "ref": start * scale}

@@ -1,0 +1,134 @@
+"""MontePython. Runs need a checkout, named by KIDS_EMU_MONTEPYTHON, which is left as it is."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import model
+
+from kids_emu_likelihoods.cli import main
+from kids_emu_likelihoods.montepython import install
+
+MAIN = "from kids_emu_likelihoods.cli import main; main()"
+EXAMPLES = sorted(Path(sys.modules[install.__module__].__file__).parent.glob("*.param"))
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    if not (source := os.environ.get("KIDS_EMU_MONTEPYTHON")):
+        pytest.skip("needs MontePython: set KIDS_EMU_MONTEPYTHON to a checkout")
+    root = tmp_path_factory.mktemp("montepython")
+    shutil.copytree(Path(source, "montepython"), root / "montepython")
+    shutil.copy(Path(source, "VERSION"), root)
+    (root / "data").symlink_to(Path(source, "data").resolve())
+    install(root, force=True)
+    return root
+
+
+def example(checkout, name):
+    return (checkout / "input" / f"kids_emu_{name}.param").read_text()
+
+
+def montepython(checkout, text, *arguments, before="pass"):
+    Path("run.param").write_text(text)
+    shutil.rmtree("out", ignore_errors=True)
+    command = ["montepython", checkout, "run", "-p", "run.param", "-o", "out", *arguments]
+    done = subprocess.run(
+        [sys.executable, "-c", f"{before}; {MAIN}", *command], capture_output=True, text=True
+    )
+    return done.stdout + done.stderr
+
+
+def chi2(checkout, text, **options):
+    """Each likelihood's, at the starting point."""
+    output = montepython(checkout, text, "-f", "0", "-N", "1", "--display-each-chi2", **options)
+    found = re.findall(r"-> for +(\S+) .*chi2eff= *(\S+)", output)
+    assert found, output
+    return {name: float(value) for name, value in found}
+
+
+def starting_point(text):
+    entries = re.findall(r"parameters\['(.*)'\] = \[(.*?),.*, (\S+), '(?:cosmo|nuisance)'\]", text)
+    return {name: float(start) * float(scale) for name, start, scale in entries}
+
+
+def test_installing_overwrites_nothing_unasked():
+    with pytest.raises(SystemExit, match=r"not a MontePython checkout.*MontePython\.py"):
+        main(["montepython", "."])
+    Path("montepython/likelihoods").mkdir(parents=True)
+    Path("montepython/MontePython.py").touch()
+    Path("VERSION").touch()
+    edited = Path("montepython/likelihoods/kids_emu_KV450/kids_emu_KV450.data")
+    assert edited in install(".")
+    edited.write_text("mine")
+    assert install(".") == []
+    assert edited.read_text() == "mine"
+    assert install(".", force=True) == [edited]
+
+
+@pytest.mark.parametrize("name", [f.stem for f in EXAMPLES if f.stem != "jla_binned"])
+def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, name):
+    text = example(checkout, name)
+    ((likelihood, found),) = chi2(checkout, text).items()
+    theory = {"Emulator": {"physics": re.search(r"'physics': '(\w+)'", text)[1]}}
+    run = model(theory, {likelihood.removeprefix("kids_emu_"): {}}, starting_point(text))
+    assert found == pytest.approx(-2 * run.logposterior([]).loglike, abs=1e-6)
+
+
+def test_options_priors_and_class(checkout, kv450_data, classy):
+    text = example(checkout, "kv450").replace("[0, None, None, 0.039", "[0.078, None, None, 0.039")
+    text = text.replace("'Emulator'", "'CLASS'", 1) + "kids_emu_KV450.nz = 'CCfit'\n"
+    run = model(
+        {"CLASS": {"physics": "hmcode2016"}}, {"KV450": {"nz": "CCfit"}}, starting_point(text)
+    )
+    expected = -2 * run.logposterior([]).loglike
+    assert chi2(checkout, text)["kids_emu_KV450"] == pytest.approx(expected + 2**2, abs=1e-6)
+    without = chi2(checkout, text + "kids_emu_KV450.priors = False\n")
+    assert without["kids_emu_KV450"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_montepythons_own_likelihoods_run_beside_ours(checkout, kv450_data, classy):
+    text = example(checkout, "kv450").replace("KV450']", "KV450', 'hst', 'bao_boss_dr12']")
+    emulated, exact = (
+        chi2(checkout, text.replace("'Emulator'", t, 1)) for t in ("'Emulator'", "'CLASS'")
+    )
+    assert len(exact) == 3
+    assert emulated == pytest.approx(exact, rel=2e-3)
+
+
+def test_a_chain_without_classy_has_the_right_posterior(checkout):
+    hide = "import sys; sys.modules['classy'] = None"
+    output = montepython(checkout, example(checkout, "jla_binned"), "-N", "30000", before=hide)
+    assert "steps done" in output, output
+    rows = np.loadtxt(next(Path("out").glob("*__1.txt")))
+    np.testing.assert_allclose(rows[:, 4], rows[:, 2] + 0.001, atol=1e-6)
+    # Cobaya's chain of jla_binned.yaml has w = -0.85 ± 0.21.
+    assert np.average(rows[:, 3], weights=rows[:, 0]) == pytest.approx(-0.85, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("0.64, 0.82", "0.4, 0.82", "The prior reaches h = 0.4"),
+        ("0.64, 0.82", "None, None", "The prior reaches h"),
+        ("data.parameters['kv450_dz5']", "x", "needs kv450_dz5"),
+        ("'Emulator'", "'camb'", "`theory: camb` is not one of"),
+        ("data.N", "data.cosmo_arguments['N_ur'] = 4\ndata.N", "has N_ur = 2.0328"),
+        ("data.N", "kids_emu_KV450.nzz = 1\ndata.N", "nzz"),
+    ],
+)
+def test_bad_runs_are_refused(checkout, kv450_data, old, new, message):
+    output = montepython(checkout, example(checkout, "kv450").replace(old, new, 1))
+    assert message in output
+    assert "remove out/log.param" in output.replace(f"{Path.cwd()}/", "")
+    assert "Traceback" not in output
