@@ -1,5 +1,4 @@
 # HMcode-2020 with baryon feedback, three neutrinos of equal mass m_ncdm, and w0-wa dark energy.
-# No emulator ships for it: with these ranges and sizes, its median rms error is 0.5%.
 extra_args:
   non_linear: hmcode
   hmcode_version: 2020_baryonic_feedback
@@ -21,11 +20,13 @@ ranges:
   w0_fld: [-1.5, 0]
   w_early: [-3.5, -0.25]  # w0 + wa
   log10T_heat_hmcode: [7.3, 8.3]
+bounds:
+  Omega_m: [0.05, 0.95]  # HMcode breaks down where the dark energy density is negative
 regions:
   core:  # where cosmic-shear posteriors lie
     ranges: {S8: [0.5, 1.1]}
-    train: 512
-    test: 48
+    train: 1024
+    test: 100
   wide:  # for priors on A_s
     ranges: {ln_A_s_1e10: [1.6, 4]}
     train: 96

@@ -16,7 +16,7 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSIONS = {"emulator": 1, "table": 1, "surrogate": 1}
+FORMAT_VERSIONS = {"emulator": 2, "table": 1, "surrogate": 1}
 
 
 @contextmanager

@@ -9,10 +9,12 @@ from helpers import model, only, uniform
 
 from kids_emu_likelihoods.analysis.validation import validate
 from kids_emu_likelihoods.compression.surrogate import InUse
-from kids_emu_likelihoods.emulation.table import Table
+from kids_emu_likelihoods.emulation.table import Table, held_out
+from kids_emu_likelihoods.emulation.validation import emulated
 from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.files import load_archive
 from kids_emu_likelihoods.theories.surrogates import stored_in
+from kids_emu_likelihoods.theories.trained_files import load_emulator
 
 FOLDER = Path(__file__).with_name("formats")
 SHEAR = {"CosmicShear": {"simulate": {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 3}}}
@@ -42,6 +44,19 @@ def test_surrogate_in_emulator_version_1():
     values = {"omega_cdm": 0.11, "S8": 0.8}
     chi2 = in_use.chi2(in_use.locate(values), values)
     assert chi2 == pytest.approx(-2 * run.logposterior(values).loglike, abs=0.05)
+
+
+def test_emulator_version_2():
+    """It has analytic growth. Its 80 runs on a coarse grid make it good to a few per cent."""
+    emulator, (run,) = (
+        load_emulator(FOLDER / "version2.npz"),
+        held_out(FOLDER / "version2.npz")["core"].runs,
+    )
+    cosmology = emulated(emulator, run)
+    assert cosmology.derived["ln_A_s_1e10"] == pytest.approx(run.derived["ln_A_s_1e10"], abs=0.01)
+    assert cosmology.ln_power(emulator.grid, nonlinear=True)[1, -5] == pytest.approx(
+        6.69801, abs=1e-4
+    )
 
 
 def test_a_later_version_or_another_kind_is_named(tmp_path):

@@ -9,8 +9,13 @@ from kids_emu_likelihoods.emulation import table, validation
 from kids_emu_likelihoods.emulation.config import TrainingConfig
 from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
 
-# The median and 95th percentile of the rms error in non-linear P, in per cent.
-TARGETS = {"hmcode2016": (0.05, 0.15), "halofit": (0.05, 0.15)}
+# In per cent: the median and 95th percentile of the rms error in non-linear P, and the
+# largest error in linear P and in σ8.
+TARGETS = {
+    "hmcode2016": (0.05, 0.15, 0.02),
+    "halofit": (0.05, 0.15, 0.02),
+    "hmcode2020": (0.15, 0.5, 0.15),
+}
 
 
 @pytest.fixture(scope="module", params=list(shipped()))
@@ -42,9 +47,9 @@ def test_accuracy_where_lensing_posteriors_lie(held_out):
     ]
     errors = validation.Errors.measure(emulator, central).summary()
     assert len(central) >= 70
-    assert np.less_equal(errors["nonlinear"][:2], TARGETS[emulator.physics.name]).all()
-    assert errors["linear"][2] <= 0.02
-    assert errors["sigma8"][2] <= 0.02
+    *nonlinear, linear = TARGETS[emulator.physics.name]
+    assert np.less_equal(errors["nonlinear"][:2], nonlinear).all()
+    assert max(errors["linear"][2], errors["sigma8"][2]) <= linear
     assert errors["rs_drag"][2] <= 0.01
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..emulation.power import coordinates
+from ..emulation.inputs import coordinates
 from ..emulation.regressors import Fitter, Regressor
 from .problem import Compressible, Draw, Values
 from .region import Region

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..emulation.power import coordinates
+from ..emulation.inputs import coordinates
 from ..emulation.regressors import Fitter, GaussianProcess
 from ..errors import InputError
 from .exploration import Posterior, best_fit

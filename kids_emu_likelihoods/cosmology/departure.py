@@ -18,6 +18,15 @@ def departure(exact: Cosmology, background: Background) -> Array:
     return np.log(np.append(exact.Omega_m / background.Omega_m, ratios))
 
 
+def matters(departures: Array) -> bool:
+    """Whether any of these rows is worth emulating.
+
+    CLASS counts only part of a nearly massless neutrino as matter, which is not.
+    """
+    size = np.abs(departures).max(axis=0)
+    return bool(size[0] > 5 * NEGLIGIBLE or size[1:].max() > NEGLIGIBLE)
+
+
 class Departed:
     """A background with its `departure` put back."""
 

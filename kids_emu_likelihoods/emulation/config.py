@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import options
+from ..cosmology.background import Background
 from ..cosmology.boltzmann import K_MAX
-from ..cosmology.parameters import AMPLITUDES, FEEDBACK, equivalents, require_unambiguous
+from ..cosmology.parameters import AMPLITUDES, FEEDBACK, equivalents, fixed, require_unambiguous
 from ..errors import InputError
 from .design import LOGARITHMIC, design
-from .physics import Physics
+from .physics import Physics, within
 
-KEYS = ("extra_args", "defaults", "ranges", "regions", "train", "test")
+KEYS = ("extra_args", "defaults", "ranges", "bounds", "regions", "train", "test")
 MOST_INPUTS = 20
 MOST_POINTS = 20_000
 
@@ -44,7 +45,9 @@ class TrainingConfig:
                 for split in ("train", "test")
             }
         defaults = options.mapping("defaults", given.get("defaults"))
-        config = cls(Physics(name, extra_args, regions, defaults), sizes)
+        derived = Background.from_params({}).derived()
+        bounds = _ranges(options.mapping("bounds", given.get("bounds"), derived))
+        config = cls(Physics(name, extra_args, regions, defaults, bounds), sizes)
         config._require_consistent()
         return config
 
@@ -67,16 +70,25 @@ class TrainingConfig:
             )
         # The trend has two terms for each input and the amplitude, and must not use up the data.
         fewest = 4 * (len(physics.inputs) + 2)
-        total = sum(size["train"] for size in self.sizes.values())
+        if cut := set(physics.bounds) & set(physics.inputs):
+            raise InputError(f"{cut.pop()} has a range. Narrow that, and remove it from `bounds`.")
+        total = sum(len(self.points(region, "train")) for region in self.sizes)
         if not fewest <= total <= MOST_POINTS:
             raise InputError(
                 f"`train` adds up to {total}, and must be from {fewest} to {MOST_POINTS}."
             )
+        for region in self.sizes:
+            if not self.points(region, "test"):
+                raise InputError(f"`bounds` leaves region {region} no test point. Raise `test`.")
 
     def points(self, region: str, split: str) -> list[dict[str, float]]:
-        """A region's design, for "train" or for "test"."""
+        """A region's design, for "train" or for "test", less what the bounds cut."""
         ranges, size = self.physics.regions[region], self.sizes[region][split]
-        return design(ranges, size, f"{region} {split}", to_edges=split == "train")
+        points = design(ranges, size, f"{region} {split}", to_edges=split == "train")
+        return [point for point in points if within(self.physics.bounds, self._derived(point))]
+
+    def _derived(self, point: Mapping[str, float]) -> dict[str, float]:
+        return Background.from_params(fixed({**self.physics.extra_args, **point})).derived()
 
 
 def _ranges(given: Any) -> dict[str, tuple[float, float]]:

@@ -27,8 +27,9 @@ class EmulatedCosmology:
         self, emulator: PowerEmulator, background: Background, point: Mapping[str, float]
     ) -> None:
         self.emulator = emulator
-        self.point = point
-        x = np.array(emulator.inputs.of_scalars(point))
+        self._ln_growth, added = emulator.inputs.growth(background)
+        self.point = {**point, **added} if added else point
+        x = np.array(emulator.inputs.of_scalars(self.point))
         expansion = (
             Departed(background, emulator.departure(x)) if emulator.departure else background
         )
@@ -36,7 +37,8 @@ class EmulatedCosmology:
         self.scalars = emulator.scalars(x).tolist()
         self._features: list[Array] = []
 
-        unit_sigma8, to_S8 = self.scalars[0], math.sqrt(self.Omega_m / 0.3)
+        unit_sigma8 = self.scalars[0] + self._ln_growth.item(0)
+        to_S8 = math.sqrt(self.Omega_m / 0.3)
         if "ln_A_s_1e10" in point:
             ln_A = point["ln_A_s_1e10"]
         elif "A_s" in point:
@@ -69,10 +71,13 @@ class EmulatedCosmology:
         if not self._features:
             fitted = self.emulator.regressors
             self._features = [_features(fitted[n], x) for n, x in self.regressor_inputs().items()]
-        readouts, expansion = _on_grid(self.emulator, grid, nonlinear)
+        readouts, expansion, in_z = _on_grid(self.emulator, grid, nonlinear)
         tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
         terms = map(np.dot, self._features, readouts)
-        return expansion(np.concatenate([(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
+        table = expansion(np.concatenate([(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
+        if self.emulator.growth:
+            table += in_z.dot(2 * self._ln_growth)[:, None]
+        return table
 
 
 def _features(regressor: Regressor, x: Array) -> Array:
@@ -81,7 +86,9 @@ def _features(regressor: Regressor, x: Array) -> Array:
 
 
 @lru_cache(maxsize=32)
-def _on_grid(emulator: PowerEmulator, grid: Grid, nonlinear: bool) -> tuple[list[Array], Expansion]:
+def _on_grid(
+    emulator: PowerEmulator, grid: Grid, nonlinear: bool
+) -> tuple[list[Array], Expansion, Array]:
     """From each term's features to the few coefficients that `grid` can tell apart, and on."""
     own = emulator.grid
     if grid.z.max() > own.z[-1] + 1e-9:
@@ -97,4 +104,4 @@ def _on_grid(emulator: PowerEmulator, grid: Grid, nonlinear: bool) -> tuple[list
         readouts.append(
             regressor.weights @ kept if isinstance(regressor, GaussianProcess) else kept
         )
-    return readouts, Expansion(np.concatenate(tables), grid.tolerance)
+    return readouts, Expansion(np.concatenate(tables), grid.tolerance), in_z

@@ -15,13 +15,15 @@ class Physics:
     """One set of CLASS settings, and the regions of parameter space trained for it.
 
     Each region is a box in the same inputs and one amplitude. A point may be used if it
-    lies in any of them. `defaults` stand in for inputs that a run does not give.
+    lies in any of them, and within `bounds`, which cut derived parameters such as Ω_m.
+    `defaults` stand in for inputs that a run does not give.
     """
 
     name: str
     extra_args: Mapping[str, Any]
     regions: Mapping[str, Ranges]
     defaults: Mapping[str, float] = field(default_factory=dict)
+    bounds: Ranges = field(default_factory=dict)
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -30,16 +32,16 @@ class Physics:
 
     @cached_property
     def hull(self) -> Ranges:
-        """The range of each input over all regions."""
+        """The range of each input over all regions, and the bounds."""
         boxes = self.regions.values()
         return {
             name: (min(box[name][0] for box in boxes), max(box[name][1] for box in boxes))
             for name in self.inputs
-        }
+        } | dict(self.bounds)
 
     def covers(self, point: Any) -> bool:
         """Whether `point`, which gives values by name, lies in a trained region."""
-        return any(within(box, point) for box in self.regions.values())
+        return within(self.bounds, point) and any(within(b, point) for b in self.regions.values())
 
     def excess(self, point: Mapping[str, float]) -> str:
         """In words, where a point that is not covered leaves the trained ranges."""

@@ -1,13 +1,12 @@
 """The emulator of P(k,z).
 
-    ln P = primordial spectrum + linear transfer + non-linear boost
+    ln P = primordial spectrum + growth + linear transfer + non-linear boost
 
-The first is analytic. The others are sums of principal components whose coefficients are
-regressed on the parameters. One more regression gives σ8 and other single numbers.
+The first two are analytic. The others are sums of principal components whose coefficients
+are regressed on the parameters. One more regression gives σ8 and other single numbers.
 """
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,12 +16,12 @@ import numpy as np
 
 from ..arrays import Array, spline_matrix
 from ..cosmology.continuation import small_scale_amplitude
-from ..cosmology.departure import NODES
+from ..cosmology.departure import NODES, matters
 from ..cosmology.interface import Grid
-from ..cosmology.parameters import FEEDBACK, PIVOT
+from ..cosmology.parameters import PIVOT
 from ..files import load_archive, restore, save_archive, store
 from .components import principal_components
-from .design import LOGARITHMIC
+from .inputs import Inputs, dark_energy_evolves
 from .packing import pack, unpack
 from .physics import Physics
 from .regressors import TYPES, Fitter, GaussianProcess, Regressor
@@ -38,9 +37,6 @@ K_RMS = (0.3, 2.0)
 # The single numbers are so smooth, and the wiggles so small, that more points than this
 # for each input would only cost time.
 POINTS_PER_INPUT = 100
-# P(k) is more evenly curved in these functions of the parameters.
-WARPS: dict[str, Callable[[float], float]] = {"m_ncdm": lambda mass: math.sqrt(abs(mass))}
-WARPS |= dict.fromkeys(LOGARITHMIC, lambda value: math.log(abs(value)))
 BASIS_QUANTUM = 1e-6
 
 
@@ -50,7 +46,7 @@ class PowerEmulator:
 
     physics: Physics
     grid: Grid
-    # ln σ8 and ln of each rms, all at ln_A_s_1e10 = 0, and then ln r_drag.
+    # ln σ8 and ln of each rms, at ln_A_s_1e10 = 0 and less the growth, and then ln r_drag.
     scalars: Regressor
     # For each term, the regressor of its coefficients, and its mean table and components.
     regressors: Mapping[str, Regressor]
@@ -58,18 +54,25 @@ class PowerEmulator:
     # Of the expansion from that of `Background`, for a model that has any.
     departure: Regressor | None = None
     record: dict[str, Any] = field(default_factory=dict)
+    # Whether the growth is analytic. If not, the transfer term holds it.
+    growth: bool = False
 
     @classmethod
     def fit(
         cls, physics: Physics, table: Table, fit: Fitter = GaussianProcess.fit
     ) -> "PowerEmulator":
         """Train on every run of `table`."""
-        z, k, inputs = table.z, table.k, Inputs(physics)
-        points = [run.values for run in table.runs]
+        z, k, growth = table.z, table.k, dark_energy_evolves(physics)
+        inputs = Inputs(physics, z, growth=growth)
+        backgrounds = [run.background(table.extra_args) for run in table.runs]
+        ln_growth, features = zip(*map(inputs.growth, backgrounds), strict=True)
+        points = [run.values | more for run, more in zip(table.runs, features, strict=True)]
         ln_A, rs_drag, sigma8 = np.transpose(
             [(point["ln_A_s_1e10"], point["rs_drag"], point["sigma8"]) for point in points]
         )
         ln_linear = np.array([run.ln_linear for run in table.runs])
+        ln_linear -= 2 * np.array(ln_growth)[..., None]
+        sigma8 /= np.exp(ln_growth)[:, 0]
         rms = [small_scale_amplitude(k, ln_linear[:, 0], top) for top in (*K_RMS, k[-1])]
         scalars = np.c_[np.log([sigma8, *rms]).T - ln_A[:, None] / 2, np.log(rs_drag)]
 
@@ -79,7 +82,9 @@ class PowerEmulator:
         smooth = ln_boost @ _smoothing(k)
         terms = {"transfer": ln_linear - primordial, "smooth": smooth, "wiggles": ln_boost - smooth}
         # Errors count for each e-fold in k, and less beyond the redshifts of lensing surveys.
-        weights = np.outer(np.where(z < 2.5, 1, 0.3), np.gradient(np.log(k)) ** 0.5)
+        # With free dark energy the boost is so varied there that it would take over the fit.
+        distant = 0.03 if growth else 0.3
+        weights = np.outer(np.where(z < 2.5, 1, distant), np.gradient(np.log(k)) ** 0.5)
         bases, scores = {}, {}
         for name, tables in terms.items():
             bases[name], scores[name] = principal_components(tables, TERMS[name], weights)
@@ -100,8 +105,9 @@ class PowerEmulator:
             GaussianProcess.fit(*_thinned(x_scalars, scalars), kernel="squared_exponential"),
             fitted,
             bases,
-            GaussianProcess.fit(*_thinned(x_scalars, departures)) if departures.any() else None,
+            GaussianProcess.fit(*_thinned(x_scalars, departures)) if matters(departures) else None,
             {"class_version": table.class_version, "training_points": len(points)},
+            growth,
         )
 
     def save(self, path: Path) -> None:
@@ -115,7 +121,7 @@ class PowerEmulator:
             arrays,
         )
         metadata = {"physics": asdict(self.physics), "record": self.record, "regressors": described}
-        save_archive(path, "emulator", metadata, arrays)
+        save_archive(path, "emulator", metadata | {"growth": self.growth}, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "PowerEmulator":
@@ -129,43 +135,12 @@ class PowerEmulator:
             {name: unpack(arrays[f"{name}.basis"], BASIS_QUANTUM) for name in fitted["terms"]},
             fitted["departure"],
             metadata["record"],
+            metadata.get("growth", False),  # format version 1 has none
         )
 
     @cached_property
-    def inputs(self) -> "Inputs":
-        return Inputs(self.physics)
-
-
-class Inputs:
-    """What each regression sees of a point. The amplitude enters only the boost."""
-
-    def __init__(self, physics: Physics) -> None:
-        self.tilted = "n_s" in physics.inputs
-        self.scalars = [name for name in physics.inputs if name not in FEEDBACK]
-        self.transfer = [name for name in self.scalars if name != "n_s"]
-        self.boost = [name for name in physics.inputs if name != "n_s"]
-        self.neutrino_share = {"m_ncdm", "omega_cdm", "omega_b"} <= set(self.boost)
-
-    def of_scalars(self, point: Mapping[str, float]) -> list[float]:
-        return coordinates(self.scalars, point)
-
-    def of_transfer(self, point: Mapping[str, float]) -> list[float]:
-        return coordinates(self.transfer, point)
-
-    def of_boost(self, point: Mapping[str, float], ln_A: float, scalars: Any) -> list[float]:
-        _, large, middle, small, _ = scalars
-        x = coordinates(self.boost, point)
-        if self.neutrino_share:
-            x[self.boost.index("m_ncdm")] = point["m_ncdm"] / (
-                point["omega_cdm"] + point["omega_b"]
-            )
-        slopes = [middle - large, small - middle] if self.tilted else []
-        return [*x, middle + ln_A / 2, *slopes]
-
-
-def coordinates(names: Sequence[str], point: Mapping[str, float]) -> list[float]:
-    """The named parameters as a regressor sees them."""
-    return [WARPS[name](point[name]) if name in WARPS else point[name] for name in names]
+    def inputs(self) -> Inputs:
+        return Inputs(self.physics, self.grid.z, growth=self.growth)
 
 
 def _thinned(x: Array, y: Array) -> tuple[Array, Array]:

@@ -40,7 +40,8 @@ class Errors:
             for kind in (False, True)
         )
         sigma8 = [
-            c.scalars[0] - np.log(run.derived["sigma8"]) + run.derived["ln_A_s_1e10"] / 2
+            np.log(c.derived["sigma8"] / run.derived["sigma8"])
+            - (c.derived["ln_A_s_1e10"] - run.derived["ln_A_s_1e10"]) / 2
             for c, run in zip(cosmologies, runs, strict=True)
         ]
         rs_drag = [
