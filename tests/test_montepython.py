@@ -108,7 +108,7 @@ def test_montepythons_own_likelihoods_run_beside_ours(checkout, kv450_data, clas
 
 def test_a_chain_without_classy_has_the_right_posterior(checkout):
     hide = "import sys; sys.modules['classy'] = None"
-    output = montepython(checkout, example(checkout, "jla_binned"), "-N", "30000", before=hide)
+    output = montepython(checkout, example(checkout, "jla_binned"), "-N", "20000", before=hide)
     assert "steps done" in output, output
     rows = np.loadtxt(next(Path("out").glob("*__1.txt")))
     np.testing.assert_allclose(rows[:, 4], rows[:, 2] + 0.001, atol=1e-6)

@@ -4,7 +4,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-from helpers import HMCODE, PLANCK, SIMULATED, model, only
+import pytest
+from cobaya import get_model
+from cobaya.log import LoggedError
+from helpers import HMCODE, PLANCK, SIMULATED, example, model, only, uniform
+
+from kids_emu_likelihoods.analysis.runs import model_of, theory_options
 
 
 def test_bao_and_supernovae(classy, cobaya_packages):
@@ -46,3 +51,43 @@ def test_des_predictions(classy, cobaya_packages, tmp_path):
         )
         run.logposterior(run.prior.reference(random_state=0))
     np.testing.assert_allclose(*predictions, rtol=2e-3)
+
+
+def test_bao_and_supernovae_need_no_amplitude(classy, cobaya_packages):
+    params = {"omega_cdm": 0.117, "omega_b": 0.0222, "h": 0.67, "w0_fld": -0.8, "wa_fld": -0.7}
+    likelihoods = {"bao.desi_dr2": {}, "sn.union3": {}}
+    fast, exact = (
+        model(
+            {theory: {"physics": "hmcode2020"}},
+            likelihoods,
+            params | {"rdrag": None},
+            packages_path=cobaya_packages,
+        ).logposterior([])
+        for theory in ("Emulator", "CLASS")
+    )
+    np.testing.assert_allclose(fast.derived, exact.derived, rtol=1e-4)
+    np.testing.assert_allclose(2 * fast.loglikes, 2 * exact.loglikes, atol=0.05)
+
+
+def test_the_multiprobe_yaml_on_both_theories(classy, kv450_data, cobaya_packages):
+    info = example("multiprobe", packages_path=cobaya_packages)
+    fast = get_model(info)
+    point = fast.prior.reference(random_state=1)
+    exact = model_of(info, "CLASS", **theory_options(info)).logposterior(point)
+    np.testing.assert_allclose(2 * fast.logposterior(point).loglikes, 2 * exact.loglikes, atol=0.05)
+
+
+def test_the_agn_fit_is_refused_on_the_feedback_of_hmcode2020():
+    likelihood = {"CosmicShear": {"simulate": True, "baryons": "AGN"}}
+    with pytest.raises(LoggedError, match="has its own"):
+        model(
+            {"Emulator": {"physics": "hmcode2020"}},
+            likelihood,
+            PLANCK | {"log10T_heat_hmcode": 7.8},
+        )
+
+
+def test_a_prior_that_reaches_negative_dark_energy_is_refused():
+    params = PLANCK | {"log10T_heat_hmcode": 7.8, "omega_cdm": uniform(0.1, 0.3), "h": 0.55}
+    with pytest.raises(LoggedError, match=r"outside the trained 0\.05 ≤ Omega_m ≤ 0\.95"):
+        model({"Emulator": {"physics": "hmcode2020"}}, SIMULATED, params)

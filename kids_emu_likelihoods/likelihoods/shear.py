@@ -109,7 +109,7 @@ class ShearLikelihood(DataLikelihood):
         self._direct = self._theory is self._geometry and hasattr(type(self._theory), "cosmology")
         settings: dict[str, Any] = {}
         for theory in (self._theory, self._geometry):
-            settings |= settings_of(theory, provider.model)
+            settings |= getattr(theory, "implied", {}) | settings_of(theory, provider.model)
         feedback = feedback_setting(settings)
         with self.reporting():
             require_flat(settings)

@@ -14,9 +14,10 @@ from ..compression.training import plain_moped
 from ..cosmology.boltzmann import CLASSY_MISSING
 from ..errors import InputError
 from .evaluator import Evaluator
+from .minimiser import soften_edges
 from .settings import likely_physics
 from .space import RunSpace
-from .trained_files import trained_file
+from .trained_files import load_emulator, trained_file
 
 
 class CosmologyTheory(Component):
@@ -60,6 +61,7 @@ class CosmologyTheory(Component):
             for name, value in options.mapping("extra_args", self.extra_args).items()
         }
         self._rejections: set[str] = set()
+        soften_edges()
 
     def must_provide(self, **requirements: Any) -> None:
         # Cobaya would take these derived parameters for its products of the same names.
@@ -75,6 +77,11 @@ class CosmologyTheory(Component):
         if twice := {name for name in names if names.count(name) > 1}:
             raise InputError(f"{', '.join(twice)} is given twice, under two names. Remove one.")
         return settings_of(self, model)
+
+    @property
+    def implied(self) -> Mapping[str, Any]:
+        """The CLASS settings that `physics` stands for."""
+        return load_emulator(self.physics).physics.extra_args if self.physics else {}
 
     def translated(self, params: Mapping[str, float]) -> dict[str, float]:
         """`params` under CLASS's names."""

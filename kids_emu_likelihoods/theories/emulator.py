@@ -16,6 +16,7 @@ from ..cosmology.background import transverse
 from ..cosmology.boltzmann import Solver, class_arguments
 from ..cosmology.growth import growth
 from ..cosmology.interface import Grid
+from ..cosmology.parameters import AMPLITUDES
 from ..emulation.physics import within
 from ..errors import InputError
 from . import priors
@@ -63,12 +64,14 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         super().initialize_with_provider(provider)
         spectra = {key: value for key, value in self.requested().items() if key[0] == "Pk_grid"}
         derived = {self.translate_param(key) for key in self.requested() if isinstance(key, str)}
-        power = bool(spectra or derived.intersection((*POWER, *FROM_POWER)))
+        power = bool(spectra or derived.intersection((*POWER, *AMPLITUDES)))
         with self.reporting():
             settings = self.settings(provider.model)
             if unknown := set(self.bounded) - {*FROM_BACKGROUND, *FROM_POWER, *settings}:
                 raise InputError(f"`bounds` names {', '.join(unknown)}, which the emulator lacks.")
-            self.evaluator = Evaluator(settings, self.physics, self.bounded, power=power)
+            self.evaluator = Evaluator(
+                settings, self.physics, self.bounded, power=power, drag="rs_drag" in derived
+            )
             self._power_grids = {key: self._power_grid(key, spec) for key, spec in spectra.items()}
             for name in derived.intersection(POWER):
                 request = self.requested()[name] | {"k_max": 0}

@@ -33,24 +33,29 @@ class Evaluator:
     """The emulator as one run uses it. Bad `settings` are refused here, before any point.
 
     Without `power`, and with nothing in `settings` that only P(k) depends on, it serves the
-    background alone, which needs no training.
+    background alone, which needs no training. `drag` adds r_drag, which does.
     """
 
     def __init__(
-        self, settings: checks.Settings, physics: str | None, bounds: Ranges, *, power: bool
+        self,
+        settings: checks.Settings,
+        physics: str | None,
+        bounds: Ranges,
+        *,
+        power: bool,
+        drag: bool = False,
     ) -> None:
         require_unambiguous(settings)
-        power = (
-            power
-            or any(name in FROM_POWER for name in bounds)
-            or any(name in AMPLITUDES for name in settings)
-        )
+        shaped = power or any(name in AMPLITUDES for name in (*bounds, *settings))
+        power = shaped or drag or "rs_drag" in bounds
         if power and physics is None:
             physics = checks.matching_physics(settings)
         emulator = None if physics is None else load_emulator(physics)
         if emulator:
             settings = {**settings, **checks.implied_by(emulator.physics, settings)}
         if emulator and power:
+            if not shaped:
+                settings = {**checks.beside_the_drag(emulator.physics), **settings}
             checks.require_trained(emulator.physics, settings)
         else:
             checks.require_background(settings)

@@ -131,5 +131,9 @@ class CLASS(CosmologyTheory, classy):
         )
 
     @classmethod
+    def get_bibtex(cls) -> str | None:
+        return classy.get_bibtex()
+
+    @classmethod
     def get_path(cls, path: str) -> str:
         return classy.get_path(path)

@@ -6,10 +6,20 @@ Settings are a run's `extra_args` and cosmological parameters together, under CL
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .. import options
 from ..cosmology import background
 from ..cosmology.boltzmann import K_MAX, NONLINEAR_SETTINGS
-from ..cosmology.parameters import AMPLITUDES, PIVOT, VARIES, equivalents, fixed, same_value
+from ..cosmology.parameters import (
+    AMPLITUDES,
+    FEEDBACK,
+    PIVOT,
+    VARIES,
+    equivalents,
+    fixed,
+    same_value,
+)
 from ..emulation.physics import Physics
 from ..errors import InputError
 from .trained_files import load_emulator, shipped
@@ -62,6 +72,12 @@ def require_trained(physics: Physics, settings: Settings) -> None:
             raise InputError(
                 f"The {physics.name} emulator needs {' or '.join(group)}. Add it to `params`."
             )
+
+
+def beside_the_drag(physics: Physics) -> dict[str, float]:
+    """Values, within the widest region, for the inputs on which r_drag does not depend."""
+    box = max(physics.regions.values(), key=lambda box: np.ptp(box.get("omega_cdm", 0)))
+    return {n: sum(box[n]) / 2 for n in box if n in ("n_s", *FEEDBACK, *AMPLITUDES)}
 
 
 def matching_physics(settings: Settings) -> str:
