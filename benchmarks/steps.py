@@ -68,6 +68,9 @@ def main():
     both_steps("kids450")
     both_steps("kids450", "MopedEmulator")
     both_steps("kids450", nz_average=100)
+    for statistic in ("cosebis", "band_powers", "xi"):
+        both_steps(f"kids1000_{statistic}")
+        both_steps(f"kids1000_{statistic}", "MopedEmulator")
     supernovae()
     simulated = example_info("euclid_like")["likelihood"]["kids_emu_likelihoods.CosmicShear"][
         "simulate"

@@ -10,13 +10,17 @@ _MODULES = {
     "MopedEmulator": "theories.moped",
     "KV450": "likelihoods.kv450",
     "KiDS450": "likelihoods.kids450",
+    "KiDS1000COSEBIs": "likelihoods.kids1000",
+    "KiDS1000BandPowers": "likelihoods.kids1000",
+    "KiDS1000Xi": "likelihoods.kids1000",
     "JLA": "likelihoods.jla",
     "JLABinned": "likelihoods.jla_binned",
     "CosmicShear": "likelihoods.cosmic_shear",
+    "ShearSpectra": "analysis.spectra",
 }
 __all__ = list(_MODULES)
 THEORIES = [name for name, module in _MODULES.items() if module.startswith("theories.")]
-LIKELIHOODS = [name for name in _MODULES if name not in THEORIES]
+LIKELIHOODS = [name for name, module in _MODULES.items() if module.startswith("likelihoods.")]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .errors import InputError
 from .example_files import copy_example, examples
+from .files import require_free
 
 DISAGREEMENT = 3  # the exit status, after 1 for an error and 2 for bad usage
 
@@ -64,6 +65,22 @@ def compare(args: argparse.Namespace) -> None:
             sys.exit(DISAGREEMENT)
 
 
+def nz(args: argparse.Namespace) -> None:
+    from .photometry import Catalogue, infer_nz
+
+    output = Path(args.output or Path(args.catalogue).with_suffix(".nz.npz"))
+    if output.suffix != ".npz" or output.resolve() == Path(args.catalogue).resolve():
+        raise InputError(f"{output} cannot be the output. Choose a new name that ends in .npz.")
+    require_free(output, force=args.force)
+    names = ("realisations", "sweeps", "concentration", "seed")
+    options = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    result = infer_nz(Catalogue.read(Path(args.catalogue)), progress=True, **options)
+    result.save(output)
+    print(
+        f"{result}\nWrote {output}. Give it to a likelihood as `nz_file`, with `nz_average: all`."
+    )
+
+
 def montepython(args: argparse.Namespace) -> None:
     from .montepython import install, run
 
@@ -114,6 +131,15 @@ def parser() -> argparse.ArgumentParser:
     sub = command(validate, "report a trained file's errors on held-out CLASS runs")
     sub.add_argument("file", help="a trained file, or a shipped physics such as hmcode2016")
     sub.add_argument("--figure", help="where to draw them (default: NAME.validation.png)")
+
+    sub = command(nz, "infer realisations of n(z) from each galaxy's photometric likelihood")
+    sub.add_argument("catalogue", help="a .npz file with z_edges, likelihood, bin and weight")
+    sub.add_argument("-o", "--output", help="the realisations (default: CATALOGUE.nz.npz)")
+    sub.add_argument("-f", "--force", action="store_true", help="replace an existing file")
+    sub.add_argument("-n", "--realisations", type=int, help="how many (default: 100)")
+    sub.add_argument("--sweeps", type=int, help="of the Gibbs sampler (default: 1500)")
+    sub.add_argument("--concentration", type=float, help="of the Dirichlet prior (default: 1)")
+    sub.add_argument("--seed", type=int, help="(default: 0)")
 
     sub = command(montepython, "add the likelihoods to a MontePython checkout, and run it")
     sub.add_argument("-f", "--force", action="store_true", help="replace our files that differ")

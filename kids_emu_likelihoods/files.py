@@ -40,9 +40,18 @@ def writable(folder: Path) -> bool:
     return nearest.is_dir() and os.access(nearest, os.W_OK)
 
 
+def require_free(path: Path, *, force: bool) -> None:
+    """Refuse an output that cannot be written, or that exists and is not to be replaced."""
+    if path.exists() and not force:
+        raise InputError(f"{path} exists. Choose another output, or replace it with --force.")
+    if path.is_dir() or not writable(path.parent):
+        raise InputError(f"{path} cannot be written. Choose a folder that you may write to.")
+
+
 def checksum(path: Path) -> str:
     """The SHA-256 of a file."""
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def fingerprint(*parts: Any) -> str:

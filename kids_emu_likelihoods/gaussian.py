@@ -1,38 +1,89 @@
-"""Factors of a covariance matrix, which is checked on the way."""
+"""Factors of a covariance matrix, which is checked on the way.
+
+A large covariance that falls into independent blocks is kept sparse, and so are its factors.
+"""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy import sparse
+from scipy.linalg import blas, lapack
 
 from .arrays import Array
 from .errors import InputError
 
+Matrix = Any  # an `Array`, or a sparse one
+SMALL = 1000  # rows, up to which a dense matrix is quicker
 
-def require_symmetric(matrix: Array, source: object) -> None:
+
+def require_symmetric(matrix: Array, source: object, tolerance: float = 1e-4) -> None:
     """Refuse a matrix from `source` that is not finite and symmetric, give or take rounding."""
     if not np.isfinite(matrix).all():
         raise InputError(
             f"The covariance of {source} has entries that are not finite. Recompute it."
         )
     scale = np.sqrt(np.abs(np.diag(matrix)))
-    for i, row in enumerate(matrix):
-        if (abs(row - matrix[:, i]) > 1e-4 * (scale[i] * scale + abs(row))).any():
+    for i in range(0, len(matrix), 100):
+        rows, columns = matrix[i : i + 100], matrix[:, i : i + 100].T
+        size = np.outer(scale[i : i + 100], scale) + abs(rows)
+        if (abs(rows - columns) > tolerance * size).any():
             raise InputError(
                 f"The covariance of {source} is not symmetric. Restore or recompute it."
             )
 
 
-def cholesky(covariance: Array, source: object) -> Array:
+def cholesky(covariance: Matrix, source: object) -> Matrix:
     """The lower Cholesky factor of `covariance`, which came from `source`."""
+    return _blockwise(partial(_cholesky, source=source), covariance)
+
+
+def whitening(covariance: Matrix, source: object) -> Matrix:
+    """The matrix that gives residuals unit covariance: the inverse of the Cholesky factor."""
+
+    def inverse_factor(block: Array) -> Array:
+        require_symmetric(block, source)
+        return lapack.dtrtri(_cholesky(block, source), lower=True, overwrite_c=True)[0]
+
+    return _blockwise(inverse_factor, covariance)
+
+
+def multiplier(factor: Matrix) -> Callable[[Array], Array]:
+    """The quickest way to multiply a vector by a result of `whitening`."""
+    if sparse.issparse(factor) or len(factor) <= SMALL:
+        return factor.dot
+    return partial(blas.dtrmv, factor, lower=True)
+
+
+def dense(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def from_blocks(groups: Iterable[np.ndarray], blocks: Iterable[Array]) -> Matrix:
+    """The matrix that has each of `blocks` in the rows and columns of its group."""
+    order = np.argsort(np.concatenate(list(groups)))
+    matrix = sparse.csr_array(sparse.block_diag([sparse.coo_array(block) for block in blocks]))
+    matrix = matrix[order][:, order]
+    return matrix.toarray() if len(order) <= SMALL else matrix.sorted_indices()
+
+
+def _blockwise(function: Callable[[Array], Array], matrix: Matrix) -> Matrix:
+    size = matrix.shape[0]
+    if size <= SMALL or not (sparse.issparse(matrix) or np.count_nonzero(matrix) < size**2 / 10):
+        return function(dense(matrix))
+    matrix = sparse.csr_array(matrix)
+    count, labels = sparse.csgraph.connected_components(matrix != 0, directed=False)
+    if count == 1:
+        return function(dense(matrix))
+    groups = np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+    return from_blocks(groups, (function(dense(matrix[rows][:, rows])) for rows in groups))
+
+
+def _cholesky(covariance: Array, source: object) -> Array:
     factor, failed = lapack.dpotrf(covariance.T, lower=True)
     if failed:
         raise InputError(
-            f"The covariance of {source} is not positive definite (it fails at row {failed}). "
-            "Restore or recompute it."
+            f"The covariance of {source} is not positive definite. Restore or recompute it."
         )
     return factor
-
-
-def whitening(covariance: Array, source: object) -> Array:
-    """The matrix that gives residuals unit covariance: the inverse of the Cholesky factor."""
-    require_symmetric(covariance, source)
-    return lapack.dtrtri(cholesky(covariance, source), lower=True, overwrite_c=True)[0]

@@ -52,6 +52,22 @@ def kids450_data(isolated):
 
 
 @pytest.fixture(scope="session")
+def kids1000_data(isolated):
+    return survey_folder("kids1000")
+
+
+@pytest.fixture(scope="session")
+def kids1000_reference(kids1000_data):
+    """The official pipeline's outputs, which are kept beside the data."""
+    return survey_folder("../reference/kids1000")
+
+
+@pytest.fixture(scope="session")
+def cfhtlens(isolated):
+    return survey_folder("other_surveys") / "cfhtlens_heymans13.fits"
+
+
+@pytest.fixture(scope="session")
 def cobaya_packages(isolated):
     return str(survey_folder("cobaya_packages"))
 

@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 from cobaya import get_model
 from cobaya.yaml import yaml_load
 
+from kids_emu_likelihoods.cosmology.interface import Grid
 from kids_emu_likelihoods.cosmology.parameters import without
 from kids_emu_likelihoods.example_files import examples
 from kids_emu_likelihoods.theories.evaluator import Evaluator
@@ -60,3 +62,15 @@ def mismatch(difference, covariance):
 
 def emulated(physics="hmcode2016", **changes):
     return Evaluator(PLANCK | changes, physics, {}, power=True)({}).cosmology
+
+
+def in_pyccl():
+    """pyccl, its cosmology for `PLANCK`, and the emulator's P(k,z) for it to project."""
+    ccl = pytest.importorskip("pyccl", reason="needs pyccl")
+    grid, h2 = Grid(np.linspace(5, 0, 80), np.geomspace(5e-5, 3000, 1500)), PLANCK["h"] ** 2
+    ln_power = emulated().ln_power(grid, nonlinear=True)
+    cosmology = ccl.Cosmology(
+        Omega_c=PLANCK["omega_cdm"] / h2, Omega_b=PLANCK["omega_b"] / h2, h=PLANCK["h"],
+        n_s=1, sigma8=0.8, m_nu=0.06, mass_split="single",
+    )  # fmt: skip
+    return ccl, cosmology, ccl.Pk2D(a_arr=1 / (1 + grid.z), lk_arr=np.log(grid.k), pk_arr=ln_power)

@@ -2,13 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import PLANCK, emulated, mismatch
+from helpers import emulated, in_pyccl, mismatch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import quad
 from scipy.special import jv
 
-from kids_emu_likelihoods.cosmology.interface import Grid
 from kids_emu_likelihoods.lensing.correlations import ARCMIN, bin_averages, correlations
 from kids_emu_likelihoods.lensing.model import ShearModel
 from kids_emu_likelihoods.lensing.redshifts import Sources
@@ -35,7 +34,7 @@ def test_bessel_averages(ell, theta):
         / (high**2 - low**2)
         for n in (0, 4)
     ]
-    found = bin_averages(np.array([low, high]), np.array([ell]))[:, 0]
+    found = bin_averages(np.array([low, high]), np.array([ell]))[:, 0, 0]
     assert found == pytest.approx(expected, abs=1e-6)
 
 
@@ -57,7 +56,9 @@ def test_covariance_against_gaussian_realisations():
     expected = statistic.covariance(correlated[i, j, None] * 1e-6 / (nodes + 0.5), noise, area)
 
     ell = np.arange(2.0, 6000, 2)
-    filters = bin_averages(np.array([20.0, 50, 120]) * ARCMIN, ell) * ell * 2 / (2 * np.pi)
+    filters = (
+        np.vstack(bin_averages(np.array([20.0, 50, 120]) * ARCMIN, ell)) * ell * 2 / (2 * np.pi)
+    )
     modes = area * ell * 2 / (2 * np.pi)
     random, xi = np.random.default_rng(0), 0
     for signal, signs in ((1e-6, 1), (0, np.array([1, 1, -1, -1]))):  # E modes, then B modes
@@ -70,18 +71,9 @@ def test_covariance_against_gaussian_realisations():
 
 
 def test_simulated_survey_against_pyccl():
-    ccl = pytest.importorskip("pyccl", reason="needs pyccl")
     cosmology, A_IA = emulated(), 1.5
     survey = simulate({}, cosmology, A_IA)
-    grid = Grid(np.linspace(5, 0, 80), np.geomspace(5e-5, 3000, 500))
-    h2, a = PLANCK["h"] ** 2, 1 / (1 + grid.z)
-    power = ccl.Pk2D(
-        a_arr=a, lk_arr=np.log(grid.k), pk_arr=cosmology.ln_power(grid, nonlinear=True)
-    )
-    theirs = ccl.Cosmology(
-        Omega_c=PLANCK["omega_cdm"] / h2, Omega_b=PLANCK["omega_b"] / h2, h=PLANCK["h"],
-        n_s=1, sigma8=0.8, m_nu=0.06, mass_split="single",
-    )  # fmt: skip
+    ccl, theirs, power = in_pyccl()
     z = survey.sources.z[:1001]
     tracers = [
         ccl.WeakLensingTracer(theirs, dndz=(z, n[:1001]), ia_bias=(z, np.full_like(z, A_IA)))

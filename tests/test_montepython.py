@@ -77,7 +77,7 @@ def test_installing_overwrites_nothing_unasked():
 
 
 @pytest.mark.parametrize("name", [f.stem for f in EXAMPLES if f.stem != "jla_binned"])
-def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, name):
+def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, kids1000_data, name):
     text = example(checkout, name)
     ((likelihood, found),) = chi2(checkout, text).items()
     theory = {"Emulator": {"physics": re.search(r"'physics': '(\w+)'", text)[1]}}

@@ -20,6 +20,8 @@ STATISTICS = {
     "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
     "xi_minus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_-$ [arcmin]", 1),
     "C_ell": (r"$\ell$", r"$\ell\,C_\ell$", 1),
+    "band_power": (r"$\ell$", r"$\mathcal{C}_\mathrm{E}/\ell$", -1),
+    "E_n": ("$n$", "$E_n$ [rad$^2$]", 0),
     "EE": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{EE}/2\pi$", 0),
     "BB": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{BB}/2\pi$", 0),
 }
@@ -117,7 +119,7 @@ def overlay(layers: Mapping[str, Any], params: Sequence[str]) -> Figure:
 def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
     """For each statistic, the data and the last prediction, with a panel for each pair."""
     survey, prediction = likelihood.model.survey, likelihood.prediction()
-    points, errors = survey.points, np.sqrt(np.diag(survey.covariance))
+    points, errors = survey.points, np.sqrt(survey.covariance.diagonal())
     bins = sorted({*points.bin1, *points.bin2})
     title = (
         f"Best fit to {survey.name}: χ² = {-2 * likelihood.current_logp:.1f}, {len(points)} points"
@@ -137,10 +139,11 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
             axis.plot(x, x**power * prediction[here], color="C3")
             axis.annotate(f"{bins[column]}, {bins[row]}", (0.04, 0.86), xycoords="axes fraction")
             axis.ticklabel_format(axis="y", scilimits=(-2, 3))
-        axes[-1, 0].set_xscale("log")
-        axes[-1, 0].xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes[-1, 0].xaxis.set_major_formatter("{x:g}")
-        axes[-1, 0].xaxis.set_minor_formatter(NullFormatter())
+        if statistic != "E_n":
+            axes[-1, 0].set_xscale("log")
+            axes[-1, 0].xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes[-1, 0].xaxis.set_major_formatter("{x:g}")
+            axes[-1, 0].xaxis.set_minor_formatter(NullFormatter())
         figure.suptitle(title, parse_math=False)
         figure.supxlabel(x_label)
         figure.supylabel(y_label)

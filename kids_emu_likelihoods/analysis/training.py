@@ -17,7 +17,7 @@ from ..emulation.power import PowerEmulator
 from ..emulation.regressors import FITTERS, Fitter
 from ..emulation.table import Table, keep_held_out
 from ..errors import InputError
-from ..files import atomic, writable
+from ..files import atomic, require_free
 from ..runner import job_options
 from ..theories import priors, surrogates
 from ..theories.settings import EXTENT, implied_by
@@ -44,8 +44,8 @@ def train(
     output, table_path = Path(output or path.with_suffix(".npz")), path.with_suffix(".table.npz")
     if output.resolve() in (path.resolve(), table_path.resolve()) or output.is_dir():
         raise InputError(f"{output} cannot be the trained file. Choose another output.")
-    if output.exists() and not force:
-        raise InputError(f"{output} exists. Choose another output, or replace it with --force.")
+    require_free(output, force=force)
+    require_free(table_path, force=True)
     running = job_options(workers, timeout)
 
     content = read_yaml(path)
@@ -62,9 +62,6 @@ def train(
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
-    for file in (output, table_path):
-        if not writable(file.parent):
-            raise InputError(f"{file} cannot be written. Choose a folder that you may write to.")
     if (tables := tables_for(plan, table_path, **running)) is None:
         return None
 
@@ -94,6 +91,9 @@ def _completed(given: dict[str, Any], run: Mapping[str, Any], output: Path, targ
     (theory,) = model.theory.values()
     if target != "power" and not _compressible(model, theory):
         raise InputError("The run has no likelihood that can be emulated. Choose `target: power`.")
+    shear = all(hasattr(terms, "lensing_bands") for terms in _compressible(model, theory).values())
+    if target == "band_powers" and not shear:
+        raise InputError("`target: band_powers` is for cosmic shear alone. Choose `target: moped`.")
     settings = theory.settings(model)
     if theory.physics:
         settings |= implied_by(load_emulator(theory.physics).physics, settings)

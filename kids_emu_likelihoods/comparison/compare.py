@@ -17,7 +17,7 @@ from ..analysis.plots import overlay, save, shown_params
 from ..analysis.runs import is_emulated, model_of, read_yaml, theory_name, theory_options
 from ..arrays import Array
 from ..errors import InputError
-from ..files import atomic, writable
+from ..files import atomic, require_free
 from ..runner import communicator, job_options
 from . import estimators
 from .edges import shares_at_edges
@@ -202,10 +202,7 @@ def _long_enough(chain: Chain) -> Chain:
 def _files(output: str | Path, force: bool) -> list[Path]:
     files = [Path(f"{output}.{kind}") for kind in ("json", "png")]
     for file in files:
-        if file.exists() and not force:
-            raise InputError(f"{file} exists. Choose another --output, or replace it with --force.")
-        if not writable(file.parent):
-            raise InputError(f"{file} cannot be written. Choose another --output.")
+        require_free(file, force=force)
     return files
 
 

@@ -18,7 +18,7 @@ class Compressible(Protocol):
     """
 
     data: Array
-    whitening: Array  # gives residuals unit covariance
+    whitening: Any  # gives residuals unit covariance
     nonlinear: Sequence[str]
 
     @property

@@ -106,8 +106,7 @@ class Trainer:
             return Coefficients(self.posterior.compression(self.cloud[HELD_OUT:][:500]))
         if name == "log_likelihood":
             return LogLikelihood()
-        if not hasattr(self.model, "band_terms"):
-            raise InputError("`target: band_powers` is for shear likelihoods. Choose `moped`.")
+        assert hasattr(self.model, "band_terms")
         lensing = self.model.band_terms(*self.cloud[0][:2])[0]
         largest = np.abs(lensing).max(axis=0)
         return BandPowers(np.where(largest, largest, 1) * np.ones_like(lensing))

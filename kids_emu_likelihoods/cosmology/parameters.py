@@ -23,7 +23,6 @@ VARIES = "varying"
 ALIASES = {
     "logA": "ln_A_s_1e10",
     "ln10^{10}A_s": "ln_A_s_1e10",
-    "S_8": "S8",
     "ombh2": "omega_b",
     "omch2": "omega_cdm",
     "omegamh2": "omega_m",

@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..cosmology.background import Background
 from ..cosmology.departure import Departed
 from ..cosmology.interface import Grid, resampling
+from ..errors import InputError
 from .components import Expansion, patterns
 from .power import TERMS, PowerEmulator, primordial_basis
 from .regressors import GaussianProcess, Regressor
@@ -92,7 +93,10 @@ def _on_grid(
     """From each term's features to the few coefficients that `grid` can tell apart, and on."""
     own = emulator.grid
     if grid.z.max() > own.z[-1] + 1e-9:
-        raise ValueError(f"P(k,z) is emulated only up to z = {own.z[-1]:g}")
+        raise InputError(
+            f"P(k,z) is needed to z = {grid.z.max():.3g}, and is emulated up to {own.z[-1]:g}. "
+            "Cut the tail of n(z)."
+        )
     in_z, in_k = resampling(own, grid)
     names = list(TERMS) if nonlinear else ["transfer"]
     mean = sum(emulator.bases[name][:1] for name in names)

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..cosmology.background import HUBBLE_DISTANCE
 from ..cosmology.interface import Cosmology
-from ..gaussian import whitening
+from ..gaussian import multiplier, whitening
 from .baryons import AGN
 from .limber import Lightcone, Limber
 from .survey import Survey, Values
@@ -28,6 +28,7 @@ class ShearModel:
     def __init__(self, survey: Survey, *, agn: bool = False) -> None:
         self.survey = survey
         self.whitening = whitening(survey.covariance, survey.name)
+        self._whiten = multiplier(self.whitening)
         # The integrals' errors fall as the square of their step, and must as 1 / (S/N).
         signal_to_noise = float(np.linalg.norm(self.whitening @ survey.data))
         refinement = min(max(round((signal_to_noise / USUAL_SIGNAL_TO_NOISE) ** 0.5), 1), 4)
@@ -83,8 +84,10 @@ class ShearModel:
 
     def chi2_of(self, prediction: Array) -> float:
         """χ², or −2 ln of the likelihood's mean over the realisations of n(z)."""
-        residual = (prediction - self.survey.data).dot(self.whitening.T)
+        residual = prediction - self.survey.data
         if residual.ndim == 1:
+            residual = self._whiten(residual)
             return float(residual.dot(residual))
+        residual = residual @ self.whitening.T
         each = np.vecdot(residual, residual)
         return float(each.min() - 2 * np.log(np.exp((each.min() - each) / 2).mean()))

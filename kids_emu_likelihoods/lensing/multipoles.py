@@ -41,3 +41,8 @@ class Multipoles:
         x, weights = np.polynomial.legendre.leggauss(6)
         half = np.diff(edges)[:, None] / 2
         return (edges[:-1, None] + half * (x + 1)).ravel(), (half * weights).ravel()
+
+
+def spin_factor(ell: Array) -> Array:
+    """The shear's C_ℓ on the curved sky, over the flat sky's."""
+    return (ell + 2) * (ell + 1) * ell * (ell - 1) / (ell + 0.5) ** 4

@@ -42,8 +42,14 @@ class Shells:
 
 
 def _reach(z: Array, beyond: Array, neglected: float) -> float:
-    """The redshift below which all but `neglected` of the lensing weight lies."""
+    """The redshift below which all but `neglected` of the lensing weight lies.
+
+    Alignments are weaker, but a narrow bin has all of its own beyond its lenses.
+    """
     chi, depth = Background.from_params(DEFAULTS).distances(Grid(z[1:]))
     far = np.cumsum((-np.diff(beyond) / chi)[:, ::-1], axis=1)[:, ::-1]
-    weight = np.cumsum((beyond[:, :-1] - chi * far) ** 2 * depth, axis=1)
-    return float(z[1:][(weight < (1 - neglected) * weight[:, -1:]).any(axis=0)][-1])
+    lensing = np.cumsum((beyond[:, :-1] - chi * far) ** 2 * depth, axis=1)
+    alignment = np.cumsum((np.diff(beyond) / chi) ** 2 / depth, axis=1)
+    needed = lensing < (1 - neglected) * lensing[:, -1:]
+    needed |= alignment < (1 - 50 * neglected) * alignment[:, -1:]
+    return float(z[1:][needed.any(axis=0)][-1])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..gaussian import Matrix, from_blocks
 from .multipoles import Multipoles
 
 
@@ -26,7 +27,7 @@ class Statistic:
         """The matrix from C at the multipole nodes to the bands."""
         return self.filters * self.weights @ self.multipoles.interpolation(self.ell)
 
-    def covariance(self, spectra: Array, noise: Array, area: float) -> Array:
+    def covariance(self, spectra: Array, noise: Array, area: float) -> Matrix:
         """The Gaussian covariance of every band of every pair of bins.
 
         `spectra` are the pairs' C at the nodes, `noise` is each bin's σ_e²/n, and `area` is
@@ -44,7 +45,11 @@ class Statistic:
         per_mode = self.filters * (2 * np.pi * self.weights / self.ell)
         by_node = [per_mode * w @ self.filters.T for w in self.multipoles.interpolation(self.ell).T]
         white = per_mode @ self.filters.T if self.shape_noise is None else self.shape_noise
-        covariance = np.einsum(
-            "pqn,nab->paqb", np.dstack([with_signal, only_noise]), [*by_node, white], optimize=True
-        )
-        return covariance.reshape(len(i) * len(self.bands), -1) / area
+        pairs, bands = np.dstack([with_signal, only_noise]) / area, np.array([*by_node, white])
+        slots = np.arange(len(i) * len(self.bands)).reshape(len(i), -1)
+        if not np.triu(bands, 1).any():
+            return from_blocks(slots.T, np.einsum("pqn,naa->apq", pairs, bands, optimize=True))
+        covariance = np.empty(2 * slots.shape)
+        for rows, pair in zip(covariance, pairs, strict=True):
+            rows[:] = np.tensordot(pair, bands, 1).swapaxes(0, 1)
+        return covariance.reshape(slots.size, -1)

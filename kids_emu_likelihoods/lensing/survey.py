@@ -8,10 +8,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from ..gaussian import Matrix
 from .multipoles import Multipoles
 from .redshifts import Sources
 
 Values = Mapping[str, float]
+MOST_BINS, MOST_POINTS = 20, 20_000
 LABELS = [("slot", int), ("bin1", int), ("bin2", int), ("statistic", "U12"), ("scale", float)]
 
 
@@ -41,6 +43,27 @@ class Systematics:
         return None
 
 
+class CalibratedSystematics(Systematics):
+    """Adds a multiplicative shear bias for each bin."""
+
+    def __init__(self, prefix: str, bins: int) -> None:
+        super().__init__(prefix, bins)
+        self.m = [f"{prefix}_m{number}" for number in range(1, bins + 1)]
+
+    def nonlinear(self) -> list[str]:
+        return [*super().nonlinear(), *self.m]
+
+    def calibration(self, values: Values) -> Array:
+        return np.array([1 + values.get(name, 0.0) for name in self.m])
+
+
+def pair_numbers(bins: int) -> np.ndarray:
+    """The place of each two bins, counted from 0 and in either order, among the pairs."""
+    numbers, (i, j) = np.empty((bins, bins), int), np.triu_indices(bins)
+    numbers[i, j] = numbers[j, i] = np.arange(len(i))
+    return numbers
+
+
 def layout(bins: int, bands: list[tuple[str, float]]) -> np.recarray:
     """Labels for every band of every pair of bins, in the order that an operator gives.
 
@@ -62,13 +85,16 @@ class Survey:
     operator: Array
     points: Any  # the rows of `layout` that the data hold
     data: Array
-    covariance: Array
+    covariance: Matrix
     systematics: Systematics
     agn_k_max: float = 100.0  # h/Mpc; with the AGN fit, P is zero beyond
+    windows: str = ""  # a fingerprint of the operator, where a user's file sets it
 
     def select(self, keep: np.ndarray) -> "Survey":
-        """The survey cut down to the points that the mask or indices `keep` choose."""
-        if len(self.data[keep]) == 0:
+        """The survey cut down to the points that the mask `keep` chooses."""
+        if keep.all():
+            return self
+        if not keep.any():
             raise InputError(f"The cuts leave no data points of {self.name}. Widen them.")
         return replace(
             self,

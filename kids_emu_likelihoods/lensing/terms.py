@@ -1,9 +1,11 @@
 """A shear model split into costly terms and analytic weights, for compression."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
@@ -23,14 +25,14 @@ class ShearTerms:
         self.nonlinear: Sequence[str] = self.systematics.nonlinear()
         self._no_bands = model.bands(np.zeros((len(model.limber.pairs[0]), len(model.limber.ell))))
 
-    @property
+    @cached_property
     def key(self) -> str:
         survey = self.model.survey
         signal = (survey.sources.z, survey.sources.density, survey.points.slot, survey.points.scale)
         # Weighted sums stand for the large arrays, and bear the rounding of another machine.
         arrays = (*signal, self.data, survey.covariance)
-        sums = [f"{array.ravel() @ np.cos(np.arange(array.size)):.6e}" for array in arrays]
-        return fingerprint(survey.name, sums, self.model.agn is not None)
+        sums = [f"{_weighted_sum(array):.6e}" for array in arrays]
+        return fingerprint(survey.windows or survey.name, sums, self.model.agn is not None)
 
     def band_terms(self, cosmology: Cosmology, values: Values) -> Array:
         """Each term, for every band of every pair."""
@@ -46,7 +48,7 @@ class ShearTerms:
         spectra = [limber.spectra(first, second, power) for power in powers]
         return self.model.bands(np.concatenate([(gg, gi + ig, ii) for gg, gi, ig, ii in spectra]))
 
-    @property
+    @cached_property
     def lensing_bands(self) -> np.ndarray:
         """Which bands have a lensing signal and are in the data."""
         count = self._no_bands.shape[1]
@@ -77,3 +79,13 @@ class ShearTerms:
 
     def finish(self, compression: Any) -> Any:
         return compression.chi2
+
+
+def _weighted_sum(array: Any) -> float:
+    """Of each entry times the cosine of its place. Stored surrogates are found by this."""
+    if sparse.issparse(array):
+        entries = array.tocoo()
+        return entries.data @ np.cos(entries.row * float(array.shape[1]) + entries.col)
+    rows = array.reshape(-1, array.shape[-1])
+    starts, steps = np.arange(len(rows)) * rows.shape[1], np.arange(rows.shape[1])
+    return np.cos(starts) @ (rows @ np.cos(steps)) - np.sin(starts) @ (rows @ np.sin(steps))

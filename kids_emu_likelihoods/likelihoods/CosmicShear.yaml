@@ -1,4 +1,10 @@
-# true for a survey much like KV-450, or a description of one. See docs/likelihoods.md.
+# A SACC or 2point file with shear data, n(z) and a covariance. See docs/your-own-survey.md.
+file:
+# The unit of its angles, where it names none: arcmin (SACC's custom), deg, rad or arcsec.
+theta_unit:
+# The number of simulations, if the covariance was estimated from them.
+hartlap:
+# In place of a file: true for a survey much like KV-450, or a description of one.
 simulate:
 # Your own n(z), or realisations of it, in place of the survey's. For a text table, say whether
 # its redshifts are centres or left_edges. See docs/likelihoods.md.
@@ -10,13 +16,16 @@ nz_realisation:
 nz_average:
 # The redshift bins to keep, counted from 1. Empty for all.
 bins:
-# The angular bins to keep, by their centres in arcmin: [low, high], or one of those for
-# each redshift bin, or false for none. Empty for all.
+# The scales to keep, by their centres in arcmin or in ell: [low, high], or false for none, or
+# those by pair, as in {1-1: [7, 250], others: [3, 250]}. Empty for all.
 theta_plus:
 theta_minus:
-# The widths of Gaussian priors on each bin's redshift shift and shear calibration: one
-# number, or one for each bin. 0 fixes the parameter at zero.
+ell:
+# Gaussian priors on each bin's redshift shift and shear calibration: one number, or one for
+# each bin. A width of 0 fixes the parameter at its mean.
+dz_mean: 0
 dz_sigma: 0
+m_mean: 0
 m_sigma: 0
 # theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
 baryons: theory

@@ -13,7 +13,7 @@ from ..compression.problem import Compressible
 GALAXIES, SUPERNOVAE = "KiDS galaxies", "JLA supernovae"
 # For each kind of object, a parameter by which each of its likelihoods can be known.
 MARKS: dict[str | None, dict[str, str]] = {
-    GALAXIES: {"kv450_A_IA": "KV450", "kids450_A_IA": "KiDS450"},
+    GALAXIES: {"kv450_A_IA": "KV450", "kids450_A_IA": "KiDS450", "k1000_A_IA": "KiDS1000"},
     SUPERNOVAE: {"jla_alpha": "JLA"},
 }
 

@@ -1,83 +1,106 @@
-"""The likelihood of a simulated cosmic-shear survey."""
+"""The likelihood of the user's own cosmic-shear survey, or of a simulated one."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .. import options
-from ..component import aliases
-from ..cosmology.parameters import equivalents
 from ..errors import InputError
 from ..lensing.survey import Survey
-from ..surveys.cuts import in_bins, in_scales
-from ..surveys.simulated import DEFAULTS, binned_sources, simulate
-from ..theories.evaluator import Evaluator, OutOfRange
+from ..surveys.analytic_nz import binned_sources, table_file
+from ..surveys.data_files import bins_in, read_measurements
+from ..surveys.simulated import DEFAULTS, simulate
 from ..theories.trained_files import trained_file
+from .fiducial import PHYSICS, fiducial, require_plausible
 from .shear import ShearLikelihood
-
-PHYSICS = "hmcode2016"
-TRUTH = {"S8": 0.76, "omega_cdm": 0.12, "omega_b": 0.0224, "h": 0.7, "n_s": 0.965}
 
 
 class CosmicShear(ShearLikelihood):
-    """Tomographic cosmic shear from a simulated survey."""
+    """Tomographic cosmic shear from a SACC or 2point file, or from a simulated survey."""
 
+    file: str | None
+    theta_unit: str | None
+    hartlap: int | None
     simulate: Any
     theta_plus: Any
     theta_minus: Any
+    ell: Any
+    dz_mean: Any
     dz_sigma: Any
+    m_mean: Any
     m_sigma: Any
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
-        return [
-            trained_file(_description(options).get("physics", PHYSICS)),
-            *super().files_read(options),
-        ]
+        described = _description(options)
+        if options["file"]:
+            own: list[Path | None] = [_path(options)]
+        else:
+            own = [trained_file(described.get("physics", PHYSICS)), table_file(described.get("nz"))]
+        return [*filter(None, own), *super().files_read(options)]
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
-        """Add each bin's shift and calibration, where their priors have a width."""
-        bins = binned_sources(_description(given).get("nz"))[0].bins
+        """Add each bin's shift and calibration, where they are not fixed at zero."""
+        if given["file"]:
+            bins = bins_in(_path(given), given["theta_unit"])
+        else:
+            bins = binned_sources(_description(given).get("nz"))[0].bins
         for name, latex in (("dz", r"\delta z"), ("m", "m")):
+            means = options.per_bin(f"{name}_mean", given[f"{name}_mean"], bins, -0.2, 0.2)
             widths = options.per_bin(f"{name}_sigma", given[f"{name}_sigma"], bins, 0, 0.2)
-            for number, width in enumerate(widths.tolist(), start=1):
-                if width:
-                    params[f"shear_{name}{number}"] = {
-                        "prior": {"dist": "norm", "loc": 0, "scale": width},
-                        "proposal": width,
-                        "latex": f"{latex}_{{{number}}}",
-                    }
+            for i, (mean, width) in enumerate(zip(means.tolist(), widths.tolist(), strict=True), 1):
+                prior = {"prior": {"dist": "norm", "loc": mean, "scale": width}, "proposal": width}
+                if mean or width:
+                    entry = prior if width else {"value": mean}
+                    params[f"shear_{name}{i}"] = entry | {"latex": f"{latex}_{{{i}}}"}
         return super().nuisance_params(given, params)
 
+    def initialize(self) -> None:
+        super().initialize()
+        if self.file:
+            with self.reporting():
+                require_plausible(self.model)
+
     def read_survey(self) -> Survey:
-        if self.simulate in (None, False):
-            raise InputError("CosmicShear has no data. Add `simulate: true`, or describe a survey.")
+        if bool(self.file) == (self.simulate not in (None, False)):
+            raise InputError(
+                "CosmicShear needs one source of data: `file`, or `simulate: true`, or a "
+                "description under `simulate`."
+            )
+        if self.file:
+            return read_measurements(_path(vars(self)), self.theta_unit).survey()
+        if self.theta_unit:
+            raise InputError("`theta_unit` describes `file`. A simulated survey is in arcmin.")
         description = _description(vars(self))
         truth = options.mapping("truth", description.pop("truth", None))
-        truth = {
-            aliases().get(name, name): options.number(f"truth: {name}", value)
-            for name, value in truth.items()
-        }
-        A_IA = truth.pop("shear_A_IA", 0)
-        truth = {n: v for n, v in TRUTH.items() if not set(equivalents(n)) & set(truth)} | truth
+        A_IA = options.number("truth: shear_A_IA", truth.pop("shear_A_IA", 0))
         # Always the emulator, so that the data stay the same when the theory is swapped.
-        try:
-            point = Evaluator(truth, description.pop("physics", PHYSICS), {}, power=True)({})
-        except OutOfRange as excess:
-            raise InputError(f"`truth` has {excess}. Move it inside.") from None
-        assert point
-        survey = simulate(description, point.cosmology, A_IA)
+        cosmology, truth = fiducial(truth, description.pop("physics", PHYSICS))
+        survey = simulate(description, cosmology, A_IA)
         self.mpi_info("These data are SIMULATED, for %s.", truth | {"shear_A_IA": A_IA})
-        limits = {
-            "xi_plus": ("theta_plus", self.theta_plus),
-            "xi_minus": ("theta_minus", self.theta_minus),
-        }
-        return survey.select(in_bins(survey, self.bins) & in_scales(survey, limits))
+        return survey
+
+    def cut(self, survey: Survey) -> Survey:
+        survey = super().cut(survey)
+        if self.hartlap is None:
+            return survey
+        size, mocks = len(survey.data), options.integer("hartlap", self.hartlap, 1, 10**9)
+        if mocks <= size + 2:
+            raise InputError(
+                f"A covariance from {mocks} simulations cannot be inverted for {size} points. "
+                f"Cut the data to fewer than {mocks - 2} points, or check `hartlap`."
+            )
+        return replace(survey, covariance=survey.covariance * ((mocks - 1) / (mocks - size - 2)))
 
     def get_can_support_params(self) -> Iterable[str]:
         systematics: Any = self.model.survey.systematics
         return [*super().get_can_support_params(), *systematics.dz, *systematics.m]
+
+
+def _path(given: Mapping[str, Any]) -> Path:
+    return Path(str(given["file"])).expanduser()
 
 
 def _description(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from .. import options
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey
-from ..surveys.cuts import in_bands, in_bins
+from ..surveys.cuts import in_bands
 from ..surveys.kids450 import RELEASE, read_bootstraps, read_kids450
 from .released import ReleasedShearLikelihood
 
@@ -42,7 +42,7 @@ class KiDS450(ReleasedShearLikelihood):
             in_bands(survey, mode, f"bands_{mode}", getattr(self, f"bands_{mode}"))
             for mode in ("EE", "BB")
         ]
-        return survey.select(in_bins(survey, self.bins) & np.all(bands, axis=0))
+        return survey.select(np.all(bands, axis=0))
 
     def read_realisations(self, numbers: range | None) -> Sources:
         return read_bootstraps(self.z_bins, self.nz_at, numbers, self.files)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ..lensing.survey import Survey
-from ..surveys.cuts import in_bins, in_scales
 from ..surveys.kv450 import RELEASE, read_kv450
 from .released import ReleasedShearLikelihood
 
@@ -17,9 +16,4 @@ class KV450(ReleasedShearLikelihood):
     _release = RELEASE
 
     def read_survey(self) -> Survey:
-        survey = read_kv450(self.nz, self.files)
-        limits = {
-            "xi_plus": ("theta_plus", self.theta_plus),
-            "xi_minus": ("theta_minus", self.theta_minus),
-        }
-        return survey.select(in_bins(survey, self.bins) & in_scales(survey, limits))
+        return read_kv450(self.nz, self.files)

@@ -11,10 +11,12 @@ from .. import options
 from ..arrays import Array
 from ..component import settings_of
 from ..errors import InputError
+from ..gaussian import dense
 from ..lensing.model import Prepared, ShearModel
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey
 from ..lensing.terms import ShearTerms
+from ..surveys.cuts import in_bins, in_scales
 from ..surveys.nz_files import MOST_REALISATIONS, read_nz
 from . import products
 from .base import DataLikelihood
@@ -32,8 +34,12 @@ class ShearLikelihood(DataLikelihood):
     nz_average: int | str | None
 
     def read_survey(self) -> Survey:
-        """The survey that the options describe, with its cuts applied."""
+        """The survey that the options describe."""
         raise NotImplementedError
+
+    def cut(self, survey: Survey) -> Survey:
+        """`survey` with the cuts by bin and scale applied."""
+        return survey.select(in_bins(survey, self.bins) & in_scales(survey, vars(self)))
 
     def read_realisations(self, numbers: range | None) -> Sources:
         """The survey's own realisations of n(z) with these numbers, or all of them."""
@@ -56,7 +62,7 @@ class ShearLikelihood(DataLikelihood):
         with self.reporting():
             self.check_options()
             agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
-            survey = self.read_survey()
+            survey = self.cut(self.read_survey())
             self.model = ShearModel(replace(survey, sources=self._sources(survey)), agn=agn)
         self._parameters_assigned = False
 
@@ -88,7 +94,7 @@ class ShearLikelihood(DataLikelihood):
 
     @property
     def covariance(self) -> Array:
-        return self.model.survey.covariance
+        return dense(self.model.survey.covariance)
 
     def get_can_support_params(self) -> Iterable[str]:
         return [self.model.survey.systematics.eta_IA]

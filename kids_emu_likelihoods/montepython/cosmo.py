@@ -10,11 +10,10 @@ import numpy as np
 from cobaya import mpi
 
 from ..analysis.runs import model_of
-from ..component import aliases
 from ..cosmology.boltzmann import import_classy
 from ..errors import InputError
 from .checkout import NO_SOURCE
-from .description import Description
+from .description import Description, class_name
 
 
 class Cosmo:
@@ -53,7 +52,7 @@ class Cosmo:
 
     def get_current_derived_parameters(self, names: Sequence[str]) -> dict[str, float]:
         values = self._run.fixed | self._derived
-        return {name: values[aliases().get(name, name)] for name in names}
+        return {name: values[class_name(name)] for name in names}
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_others"), name)

@@ -38,7 +38,7 @@ class Description:
         params |= {name: {"value": function} for name, function in inputs.items()}
         self.fixed = fixed = {name: value for name, value in first.items() if name not in inputs}
         for name in data.get_mcmc_parameters(["derived"]):
-            params.setdefault(aliases().get(name, name), None)
+            params.setdefault(class_name(name), None)
 
         self.gaussians: dict[str, dict[str, tuple[float, float]]] = {}
         for likelihood in likelihoods:
@@ -84,6 +84,11 @@ class Description:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         value.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in stand_ins])  # type: ignore[attr-defined]
         return value
+
+
+def class_name(name: str) -> str:
+    """CLASS's name for a parameter of MontePython's."""
+    return "S8" if name == "S_8" else aliases().get(name, name)
 
 
 def _parameter(entry: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,25 @@
 """Choosing data points by redshift bin and scale."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import options
+from ..arrays import Array
+from ..errors import InputError
 from ..lensing.survey import Survey
+
+# The option that cuts each statistic by scale.
+SCALE_OPTIONS = {
+    "xi_plus": "theta_plus",
+    "xi_minus": "theta_minus",
+    "C_ell": "ell",
+    "band_power": "ell",
+    "E_n": "modes",
+}
+EVERYTHING, NOTHING = (-np.inf, np.inf), (np.inf, -np.inf)
 
 
 def in_bins(survey: Survey, bins: Any) -> np.ndarray:
@@ -15,26 +28,18 @@ def in_bins(survey: Survey, bins: Any) -> np.ndarray:
     return np.isin(survey.points.bin1, kept) & np.isin(survey.points.bin2, kept)
 
 
-def in_scales(survey: Survey, limits: Mapping[str, tuple[str, Any]]) -> np.ndarray:
-    """Which points lie within their statistic's limits.
-
-    `limits` gives each statistic's option and its value: `[low, high]`, one of those for
-    each redshift bin, or `false` for no points. A pair must pass both of its bins' limits.
-    """
-    points, bins = survey.points, survey.sources.bins
-    keep = np.ones(len(points), dtype=bool)
-    for statistic, (option, value) in limits.items():
-        concerned = points.statistic == statistic
-        if value is False:
-            keep &= ~concerned
-        elif value is not None:
-            nested = isinstance(value, list) and len(value) == bins and isinstance(value[0], list)
-            ranges = np.array(
-                [options.interval(option, v) for v in (value if nested else [value] * bins)]
-            )
-            for number in (points.bin1, points.bin2):
-                low, high = ranges[number - 1].T
-                keep &= ~concerned | ((low <= points.scale) & (points.scale <= high))
+def in_scales(survey: Survey, given: Mapping[str, Any]) -> np.ndarray:
+    """Which points lie within the limits that the options `given` set for their statistic."""
+    points, keep = survey.points, np.ones(len(survey.points), dtype=bool)
+    for option in set(SCALE_OPTIONS.values()):
+        if given.get(option) is None:
+            continue
+        concerned = np.isin(points.statistic, [s for s, o in SCALE_OPTIONS.items() if o == option])
+        if not concerned.any() and given[option] is not False:
+            raise InputError(f"`{option}` cuts nothing: {survey.name} has no such data. Remove it.")
+        limits = _limits_by_pair(option, given[option], survey.sources.bins)
+        low, high = limits[points.bin1 - 1, points.bin2 - 1].T
+        keep &= ~concerned | ((low <= points.scale) & (points.scale <= high))
     return keep
 
 
@@ -44,3 +49,27 @@ def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> np.ndar
     scales = np.unique(survey.points.scale[concerned])
     kept = [scales[number - 1] for number in options.numbered(option, bands, len(scales))]
     return ~concerned | np.isin(survey.points.scale, kept)
+
+
+def _limits_by_pair(option: str, value: Any, bins: int) -> Array:
+    """From limits for all, a list with those of each bin, or a mapping with those of pairs."""
+    if isinstance(value, list) and len(value) == bins and isinstance(value[0], list):
+        low, high = np.transpose([_limits(option, each) for each in value])
+        return np.dstack([np.maximum.outer(low, low), np.minimum.outer(high, high)])
+    by_pair = dict(value) if isinstance(value, Mapping) else {"others": value}
+    limits = np.tile(_limits(option, by_pair.pop("others", None)), (bins, bins, 1))
+    for key, each in by_pair.items():
+        pair = [int(number) - 1 for number in re.findall(r"\d+", str(key))]
+        if len(pair) != 2 or not 0 <= min(pair) <= max(pair) < bins:
+            raise InputError(
+                f"`{option}` has the key {key!r}. Write `others`, or two bins from 1 to {bins} "
+                "with a hyphen, such as 1-2."
+            )
+        limits[pair, pair[::-1]] = _limits(f"{option}: {key}", each)
+    return limits
+
+
+def _limits(option: str, value: Any) -> tuple[float, float]:
+    if value is None or value is False:
+        return NOTHING if value is False else EVERYTHING
+    return options.interval(option, value)

@@ -9,6 +9,7 @@ from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..lensing.redshifts import Sources
+from ..lensing.survey import MOST_BINS
 from .text_tables import read_table, require_readable
 
 MOST_REALISATIONS = 10_000
@@ -22,32 +23,47 @@ def centres(left_edges: Array) -> Array:
 
 
 def read_nz(
-    file: Path, column: str | None, bins: int | None = None, numbers: range | None = None
+    file: Path,
+    column: str | None,
+    bins: int | None = None,
+    numbers: range | None = None,
+    option: str = "nz_column",
 ) -> Sources:
     """The realisations in `file` that have these `numbers`, or all of them.
 
-    `column` says whether a text table's redshifts are "centres" or "left_edges".
+    `column` says whether a text table's redshifts are "centres" or "left_edges". Users give
+    it as `option`.
     """
     z, density = _from_archive(file) if file.suffix.lower() == ".npz" else _from_text(file)
-    if len(z) < 3 or (np.diff(z) <= 0).any() or z[0] < 0 or z[-1] > HIGHEST_REDSHIFT:
-        raise InputError(
-            f"{file} needs three or more rising redshifts from 0 to {HIGHEST_REDSHIFT}."
-        )
+    checked_sources(file, z, density)
     if column is None and file.suffix.lower() != ".npz":
         raise InputError(
             f"The redshifts in {file} could be the centres of bins or their edges. Add "
-            "`nz_column: centres` or `nz_column: left_edges`."
+            f"`{option}: centres` or `{option}: left_edges`."
         )
     if (
-        options.choice("nz_column", column or "centres", ("centres", "centers", "left_edges"))
+        options.choice(option, column or "centres", ("centres", "centers", "left_edges"))
         == "left_edges"
     ):
         z = centres(z)
     if bins not in (None, density.shape[1]):
         raise InputError(f"{file} has {density.shape[1]} redshift bins, and the survey has {bins}.")
-    if not (np.isfinite(density).all() and (density.sum(axis=-1) > 0).all()):
-        raise InputError(f"{file} has an n(z) that is empty or not finite. Correct or remove it.")
     density = density[chosen(numbers, len(density), file)]
+    return Sources(z, density)
+
+
+def checked_sources(source: object, z: Array, density: Array) -> Sources:
+    """n(z) at the redshifts `z`, by bin and perhaps by realisation, as `source` gives it."""
+    if len(z) < 3 or not ((np.diff(z) > 0).all() and z[0] >= 0 and z[-1] <= HIGHEST_REDSHIFT):
+        raise InputError(
+            f"{source} needs three or more rising redshifts from 0 to {HIGHEST_REDSHIFT}."
+        )
+    if not 1 <= density.shape[-2] <= MOST_BINS:
+        raise InputError(
+            f"{source} has {density.shape[-2]} redshift bins. The limit is {MOST_BINS}."
+        )
+    if not (np.isfinite(density).all() and (density.sum(axis=-1) > 0).all()):
+        raise InputError(f"{source} has an n(z) that is empty or not finite. Correct or remove it.")
     return Sources(z, density)
 
 

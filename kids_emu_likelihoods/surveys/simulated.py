@@ -4,22 +4,24 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from .. import options
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
 from ..errors import InputError
+from ..gaussian import cholesky, from_blocks
 from ..lensing.band_powers import band_powers
 from ..lensing.correlations import ARCMIN, correlations
+from ..lensing.cosebis import cosebis
 from ..lensing.limber import Limber
-from ..lensing.redshifts import Sources
 from ..lensing.statistic import Statistic
-from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.survey import MOST_POINTS, CalibratedSystematics, Survey, layout
+from ..lensing.tapered_band_powers import tapered_band_powers
+from .analytic_nz import binned_sources
 
-MOST_BINS = 20
-MOST_POINTS = 20_000
+NAME = "a simulated survey"
 WHOLE_SKY = 41253  # deg²
+MOST_BANDS = 200
 
 # Much like KV-450.
 DEFAULTS: dict[str, Any] = {
@@ -31,29 +33,9 @@ DEFAULTS: dict[str, Any] = {
     "theta": [0.5, 300],
     "ell": [20, 3000],
     "bands": 9,
+    "relative_error": None,
     "seed": None,
 }
-SMAIL = {
-    "z0": 0.5,
-    "alpha": 2,
-    "beta": 1.5,
-    "edges": [0.1, 0.3, 0.5, 0.7, 0.9, 1.2],
-    "scatter": 0.1,
-}
-
-
-class CalibratedSystematics(Systematics):
-    """Adds a multiplicative shear bias for each bin."""
-
-    def __init__(self, prefix: str, bins: int) -> None:
-        super().__init__(prefix, bins)
-        self.m = [f"{prefix}_m{number}" for number in range(1, bins + 1)]
-
-    def nonlinear(self) -> list[str]:
-        return [*super().nonlinear(), *self.m]
-
-    def calibration(self, values: Values) -> Array:
-        return np.array([1 + values.get(name, 0.0) for name in self.m])
 
 
 def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float = 0) -> Survey:
@@ -70,11 +52,7 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
     density = options.per_bin("density", given["density"], sources.bins, 1e-3, 1e3)
     if np.isscalar(given["density"]):
         density *= shares
-    noise = (
-        options.per_bin("sigma_e", given["sigma_e"], sources.bins, 1e-3, 1) ** 2
-        / density
-        * ARCMIN**2
-    )
+    sigma_e = options.per_bin("sigma_e", given["sigma_e"], sources.bins, 1e-3, 1)
     area = options.number("area", given["area"], 1, WHOLE_SKY) * (60 * ARCMIN) ** 2
 
     limber = Limber(sources, statistic.multipoles, refinement=4)
@@ -83,12 +61,16 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
     kernels = lensing - A_IA * alignment
     spectra = limber.spectra(kernels, kernels, cone.power)
     data = (spectra @ statistic.operator.T).ravel()
-    covariance = statistic.covariance(spectra, noise, area)
+    if given["relative_error"] is None:
+        covariance = statistic.covariance(spectra, sigma_e**2 / density * ARCMIN**2, area)
+    else:
+        errors = options.number("relative_error", given["relative_error"], 1e-4, 100) * data
+        covariance = from_blocks(np.arange(len(data))[:, None], errors[:, None, None] ** 2)
     if given["seed"] is not None:
         random = np.random.default_rng(options.integer("seed", given["seed"], 0, 2**32))
-        data += np.linalg.cholesky(covariance) @ random.standard_normal(len(data))
+        data += cholesky(covariance, NAME) @ random.standard_normal(len(data))
     return Survey(
-        name="a simulated survey",
+        name=NAME,
         sources=sources,
         multipoles=statistic.multipoles,
         operator=statistic.operator,
@@ -99,29 +81,20 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
     )
 
 
-def binned_sources(nz: Any) -> tuple[Sources, Array]:
-    """z^α exp(−(z/z0)^β) in bins of photometric redshift, and each bin's share of galaxies."""
-    given = SMAIL | options.mapping("nz", nz, SMAIL)
-    z0, alpha, beta = (
-        options.number(name, given[name], 0.01, 10) for name in ("z0", "alpha", "beta")
-    )
-    edges = options.rising("edges", given["edges"], 0, 5, MOST_BINS + 1)
-    z = np.linspace(0, 6, 1201)
-    scatter = options.number("scatter", given["scatter"], 0.003, 1) * (1 + z)
-    density = (
-        z**alpha
-        * np.exp(-((z / z0) ** beta))
-        * np.diff(ndtr((edges[:, None] - z) / scatter), axis=0)
-    )
-    shares = density.sum(axis=1) / density.sum()
-    if not shares.min() > 1e-6:
-        raise InputError(f"Bin {shares.argmin() + 1} of `edges` holds no galaxies. Move its edges.")
-    return Sources(z, density), shares
-
-
 def _statistic(given: Mapping[str, Any]) -> Statistic:
-    bands = options.integer("bands", given["bands"], 1, 200)
-    if options.choice("statistic", given["statistic"], ("xi", "cl")) == "cl":
-        return band_powers(np.geomspace(*options.interval("ell", given["ell"], 2, 1e5), bands + 1))
-    low, high = options.interval("theta", given["theta"], 0.1, 1200)
-    return correlations(np.geomspace(low, high, bands + 1))
+    name = options.choice("statistic", given["statistic"], ("xi", "cl", "cosebis", "band_powers"))
+    if name == "cl":
+        return band_powers(_edges(given, "ell", 2, 1e5))
+    if name == "xi":
+        return correlations(_edges(given, "theta", 0.1, 1200))
+    theta = options.interval("theta", given["theta"], 0.1, 1200)
+    if name == "cosebis":
+        return cosebis(*theta, modes=options.integer("bands", given["bands"], 1, 20))
+    return tapered_band_powers(_edges(given, "ell", 2, 1e4), *theta)
+
+
+def _edges(given: Mapping[str, Any], option: str, low: float, high: float) -> Array:
+    """`[low, high]` in logarithmic bands, or a longer list of every edge."""
+    edges = options.rising(option, given[option], low, high, MOST_BANDS + 1)
+    bands = options.integer("bands", given["bands"], 1, MOST_BANDS)
+    return edges if len(edges) > 2 else np.geomspace(edges[0], edges[1], bands + 1)

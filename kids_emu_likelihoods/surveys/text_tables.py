@@ -13,12 +13,12 @@ MOST_BYTES = 500_000_000
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #DIV/0!
 
 
-def require_readable(file: Path) -> None:
+def require_readable(file: Path, most_bytes: int = MOST_BYTES) -> None:
     """Refuse a file that is missing, or too large to be what was meant."""
     if not file.is_file():
         raise InputError(f"{file} is missing. Check its name, and the folder that you run from.")
-    if file.stat().st_size > MOST_BYTES:
-        raise InputError(f"{file} is larger than the limit of {MOST_BYTES // 10**6} MB.")
+    if file.stat().st_size > most_bytes:
+        raise InputError(f"{file} is larger than the limit of {most_bytes // 10**6} MB.")
 
 
 def read_table(file: Path) -> Array:

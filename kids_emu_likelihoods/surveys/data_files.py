@@ -1,0 +1,31 @@
+"""A user's own measurements, in whichever format they come."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from .. import options
+from .measurements import Measurements
+from .sacc_files import HDF5, read_sacc
+from .text_tables import require_readable
+from .twopoint_files import ARCMIN_IN, is_twopoint, read_twopoint
+
+MOST_BYTES = 20 * 10**9
+
+
+def read_measurements(file: Path, theta_unit: str | None = None) -> Measurements:
+    """The shear part of a SACC or 2point file."""
+    unit = theta_unit and options.choice("theta_unit", theta_unit, ARCMIN_IN)
+    require_readable(file, MOST_BYTES)
+    twopoint = file.suffix.lower() not in HDF5 and is_twopoint(file)
+    return (read_twopoint if twopoint else read_sacc)(file, unit)
+
+
+def bins_in(file: Path, theta_unit: str | None = None) -> int:
+    """The number of redshift bins, which Cobaya asks for several times."""
+    require_readable(file, MOST_BYTES)
+    return _bins(file.resolve(), theta_unit, file.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _bins(file: Path, theta_unit: str | None, _modified: int) -> int:
+    return len(read_measurements(file, theta_unit).density)

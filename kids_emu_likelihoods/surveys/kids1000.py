@@ -1,0 +1,103 @@
+"""KiDS-1000 cosmic shear in three statistics (Asgari et al. 2021)."""
+
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..arrays import Array
+from ..lensing.correlations import correlations
+from ..lensing.cosebis import cosebis
+from ..lensing.redshifts import Sources
+from ..lensing.statistic import Statistic
+from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.tapered_band_powers import tapered_band_powers
+from .releases import Files, Release
+from .twopoint_files import covariance_of, opened, redshifts_of
+
+RELEASE = Release(
+    "kids1000",
+    "https://raw.githubusercontent.com/KiDS-WL/Cat_to_Obs_K1000_P1/"
+    "36676da44471979dacb779155d7e6e7212ae1f4f/data/kids/",
+)
+CATALOGUE = "V1.0.0A_ugriZYJHKs_photoz_SG_mask_LF_svn_309c_2Dbins_v2_goldclasses_Flag_SOM_Fid"
+DATA = f"fits_iterative_covariance/{{}}_KIDS1000_BlindC_with_m_bias_{CATALOGUE}.fits"
+FINE_BINNING = "nbins_4000_theta_0.5_300.0_nBins_5"
+PAIR_COUNTS = f"xipm/XI_K1000_ALL_BLIND_C_{CATALOGUE}_{FINE_BINNING}_Bin{{}}_Bin{{}}.ascii"
+SHIFT_COVARIANCE = "nofz/SOM_cov_multiplied.asc"
+BINS = 5
+PAIRS = list(combinations_with_replacement(range(1, BINS + 1), 2))
+THETA = (0.5, 300)  # arcmin
+# Each angular bin of ξ± takes the fine bins from one of these to the next, both included.
+FINE_EDGES = np.array([0, 444, 888, 1333, 1777, 2222, 2666, 3111, 3555, 3999])
+
+
+class KiDS1000Systematics(Systematics):
+    """Redshift shifts that are correlated, and in ξ+ a constant offset in ellipticity."""
+
+    def __init__(self, shift_covariance: Array, statistic: Statistic) -> None:
+        super().__init__("k1000", BINS)
+        self.dz = [f"k1000_uz{number}" for number in range(1, BINS + 1)]
+        self._correlate = np.linalg.cholesky(shift_covariance)
+        in_xi_plus = np.array([name == "xi_plus" for name, _ in statistic.bands], float)
+        self._c_term = in_xi_plus if in_xi_plus.any() else None
+
+    def shifts(self, values: Values) -> Array:
+        return self._correlate.dot([values.get(name, 0.0) for name in self.dz])
+
+    def additive(self, values: Values) -> Array | None:
+        return None if self._c_term is None else values.get("k1000_dc", 0) ** 2 * self._c_term
+
+
+def read_cosebis(files: Files = RELEASE.files) -> Survey:
+    """All 20 modes."""
+    statistic = cosebis(*THETA, modes=20)
+    return _survey("COSEBIs", "cosebis", ["En"], statistic, statistic.operator, files)
+
+
+def read_band_powers(files: Files = RELEASE.files) -> Survey:
+    statistic = tapered_band_powers(np.geomspace(100, 1500, 9), *THETA)
+    return _survey("band powers", "bp", ["PeeE"], statistic, statistic.operator, files)
+
+
+def read_xi(files: Files = RELEASE.files) -> Survey:
+    """At all scales. Each bin averages ξ± over the pairs of galaxies that the survey has."""
+    fine = np.geomspace(*THETA, 4001)
+    # Within a few fine bins the number of pairs simply follows the area.
+    starts = np.union1d(np.arange(0, 4001, 40), [*FINE_EDGES, *(FINE_EDGES + 1)])
+    narrow = correlations(fine[starts])
+    names = (PAIR_COUNTS.format(*pair) for pair in PAIRS)
+    counts = np.array([np.loadtxt(file, usecols=10) for file in files(names)])
+    inside = (FINE_EDGES[:-1, None] <= starts[:-1]) & (starts[:-1] <= FINE_EDGES[1:, None])
+    weights = inside * np.add.reduceat(counts, starts[:-1], axis=1)[:, None]
+    weights = weights / weights.sum(axis=-1, keepdims=True)
+    operator = np.hstack([weights @ part for part in np.split(narrow.operator, 2)])
+    statistic = correlations(np.geomspace(*THETA, 10))
+    return _survey("ξ±", "xipm", ["xiP", "xiM"], statistic, operator, files)
+
+
+def _survey(
+    name: str, stem: str, parts: list[str], statistic: Statistic, operator: Array, files: Files
+) -> Survey:
+    file, shift_covariance = files([DATA.format(stem), SHIFT_COVARIANCE])
+    with opened(file) as extensions:
+        tables: list[Any] = [extensions[part] for part in parts]
+        data = np.concatenate([table.data["VALUE"] for table in tables]).astype(float)
+        covariance = covariance_of(file, extensions, tables)
+        z, density = redshifts_of(file, extensions, "NZ_SOURCE")
+    # The file has all of ξ+ and then all of ξ−.
+    points = layout(BINS, statistic.bands).reshape(len(PAIRS), len(parts), -1).swapaxes(0, 1)
+    # The release's n(z) is a cubic spline through the origin and these values.
+    spline = CubicSpline(np.insert(z, 0, 0), np.insert(density, 0, 0, axis=1), axis=1)
+    z = np.linspace(0, z[-1], 4 * len(z) - 1)
+    return Survey(
+        name=f"KiDS-1000 {name}",
+        sources=Sources(z, spline(z)),
+        multipoles=statistic.multipoles,
+        operator=operator,
+        points=points.ravel(),
+        data=data,
+        covariance=covariance,
+        systematics=KiDS1000Systematics(np.loadtxt(shift_covariance), statistic),
+    )

@@ -1,0 +1,101 @@
+"""The SACC format of LSST DESC, read by the `sacc` library."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from .measurements import Measurements, Point, require_some
+from .twopoint_files import ARCMIN_IN
+
+log = logging.getLogger("kids_emu")
+HDF5 = (".h5", ".hdf", ".hdf5")
+STATISTICS = {
+    "galaxy_shear_xi_plus": "xi_plus",
+    "galaxy_shear_xi_minus": "xi_minus",
+    "galaxy_shear_cl_ee": "C_ell",
+}
+# These are shear only between tracers that say so. The CMB's polarisation has them too.
+GENERIC = {"xi_plus_re": "xi_plus", "xi_minus_re": "xi_minus", "cl_ee": "C_ell"}
+
+
+def read_sacc(file: Path, unit: str | None = None) -> Measurements:
+    """ξ± and E-mode C_ℓ. SACC stores no unit of angle, and by custom `unit` is arcmin."""
+    content = _load(file)
+    rows = [i for i, one in enumerate(content.data) if _is_shear(one, content.tracers)]
+    require_some(file, len(rows), ", ".join([*STATISTICS, *GENERIC]))
+    chosen = [content.data[i] for i in rows]
+    used = {name for one in chosen for name in one.tracers}
+    names = [name for name, tracer in content.tracers.items() if hasattr(tracer, "nz")]
+    if missing := used.difference(names):
+        raise InputError(f"{file} has no n(z) for {min(missing)}. Make it an NZ tracer.")
+    names = [name for name in names if name in used]
+    log.info("The bins of %s, from 1 up, are %s.", file, ", ".join(names))
+    if content.covariance is None:
+        raise InputError(f"{file} has no covariance. Add one with `add_covariance`.")
+    if content.covariance.size != len(content.data):
+        raise InputError(
+            f"{file} has {len(content.data)} points, but a covariance of {content.covariance.size} "
+            "rows. Write the file again."
+        )
+    return Measurements(
+        file,
+        [_point(file, one, names, ARCMIN_IN[unit or "arcmin"]) for one in chosen],
+        np.array([one.value for one in chosen], float),
+        np.asarray(content.covariance.dense, float)[np.ix_(rows, rows)],
+        *_on_one_grid(file, [content.tracers[name] for name in names]),
+    )
+
+
+def _load(file: Path) -> Any:
+    try:
+        from sacc import Sacc
+    except ImportError:
+        raise InputError(f"Reading {file} as SACC needs `pip install sacc`.") from None
+    try:
+        return (Sacc.load_hdf5 if file.suffix.lower() in HDF5 else Sacc.load_fits)(str(file))
+    except Exception as error:  # the library has no error of its own
+        raise InputError(f"{file} cannot be read as a 2point or a SACC file ({error}).") from None
+
+
+def _is_shear(one: Any, tracers: Any) -> bool:
+    quantities = {getattr(tracers.get(name), "quantity", None) for name in one.tracers}
+    generic = one.data_type in GENERIC and quantities <= {"galaxy_shear", "generic"}
+    return one.data_type in STATISTICS or generic
+
+
+def _point(file: Path, one: Any, names: list[str], arcmin: float) -> Point:
+    statistic = (STATISTICS | GENERIC)[one.data_type]
+    tag, factor = ("ell", 1.0) if statistic == "C_ell" else ("theta", arcmin)
+    if tag not in one.tags:
+        raise InputError(f"{file} has {one.data_type} with no `{tag}`. Add that tag.")
+    first, second = (names.index(name) + 1 for name in one.tracers)
+    point = Point(statistic, first, second, factor * float(one.tags[tag]))
+    window = one.tags.get("window")
+    if hasattr(window, "min"):
+        return point._replace(limits=(factor * window.min, factor * window.max))
+    if {f"{tag}_min", f"{tag}_max"} <= set(one.tags) and window is None:
+        return point._replace(
+            limits=(factor * one.tags[f"{tag}_min"], factor * one.tags[f"{tag}_max"])
+        )
+    if window is None:
+        return point
+    if statistic != "C_ell":
+        raise InputError(f"{file} has tabulated windows in angle. Give top-hat windows.")
+    weights = window.weight[:, one.tags["window_ind"]] if window.weight.ndim == 2 else window.weight
+    if not 0.5 < weights[window.values >= 2].sum() < 1.5:
+        raise InputError(
+            f"In {file}, the window of the band at ell = {point.scale:g} adds up to "
+            f"{weights.sum():.3g}. Normalise it, so that it gives the band as a sum over C_ell."
+        )
+    return point._replace(window=(window.values, weights))
+
+
+def _on_one_grid(file: Path, tracers: list[Any]) -> tuple[Array, Array]:
+    if any((np.diff(tracer.z) <= 0).any() for tracer in tracers):
+        raise InputError(f"{file} has an n(z) whose redshifts do not rise. Sort them.")
+    z = np.unique(np.concatenate([tracer.z for tracer in tracers]))
+    return z, np.array([np.interp(z, tracer.z, tracer.nz, 0, 0) for tracer in tracers])

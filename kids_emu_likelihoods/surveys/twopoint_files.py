@@ -1,0 +1,122 @@
+"""The 2point FITS format of CosmoSIS, DES and KiDS."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..gaussian import require_symmetric
+from .measurements import Measurements, Point, require_some
+
+STATISTICS = {("G+R", "G+R"): "xi_plus", ("G-R", "G-R"): "xi_minus", ("GEF", "GEF"): "C_ell"}
+ARCMIN_IN = {"arcsec": 1 / 60, "arcmin": 1.0, "deg": 60.0, "rad": 180 * 60 / np.pi}
+
+
+@contextmanager
+def opened(file: Path) -> Iterator[Any]:
+    """The extensions of a FITS file. What it lacks, or what is cut short, is the user's to mend."""
+    from astropy.io import fits
+
+    try:
+        with fits.open(file) as extensions:
+            yield extensions
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{file} is damaged, or is neither a 2point nor a SACC file ({error})."
+        ) from None
+
+
+def is_twopoint(file: Path) -> bool:
+    with opened(file) as extensions:
+        return any(extension.header.get("2PTDATA") for extension in extensions)
+
+
+def read_twopoint(file: Path, unit: str | None = None) -> Measurements:
+    """ξ± and E-mode C_ℓ. `unit` is that of the angles, for a file that names none."""
+    with opened(file) as extensions:
+        tables = [one for one in extensions if _quantities(one) in STATISTICS]
+        require_some(file, sum(len(table.data) for table in tables), "G+R, G-R or GEF")
+        kernels = {table.header[f"KERNEL_{i}"].upper() for table in tables for i in (1, 2)}
+        if len(kernels) > 1:
+            raise InputError(f"{file} has several source samples, {sorted(kernels)}. Keep one.")
+        return Measurements(
+            file,
+            [point for table in tables for point in _points(file, table, unit)],
+            np.concatenate([table.data["VALUE"] for table in tables]).astype(float),
+            covariance_of(file, extensions, tables),
+            *redshifts_of(file, extensions, kernels.pop()),
+        )
+
+
+def covariance_of(file: Path, extensions: Any, tables: Sequence[Any]) -> Array:
+    """The part of the file's covariance that belongs to `tables`."""
+    matrices = [one for one in extensions if one.header.get("COVDATA")]
+    if not matrices:
+        raise InputError(f"{file} has no covariance. Add its COVMAT extension.")
+    matrix = next((one for one in matrices if one.name == "COVMAT"), matrices[0])
+    header, size = matrix.header, len(matrix.data)
+    starts = {header[key].upper(): header[f"STRT_{key[5:]}"] for key in header["NAME_*"]}
+    rows: list[int] = []
+    for table in tables:
+        start = starts.get(table.name.upper(), size)
+        found = min([size, *(other for other in starts.values() if other > start)]) - start
+        if found != len(table.data) or matrix.data.shape != (size, size):
+            raise InputError(
+                f"In {file}, {table.name} has {len(table.data)} points, but the covariance, of "
+                f"shape {matrix.data.shape}, has {found} rows for it. Write the file again."
+            )
+        rows += range(start, start + found)
+    covariance = np.empty((len(rows), len(rows)))
+    for i, row in enumerate(rows):  # one at a time, as the matrix may fill much of the memory
+        covariance[i] = matrix.data[row].take(rows)
+    # Numerical integration leaves KiDS-1000's own up to 2% from symmetric.
+    require_symmetric(covariance, file, tolerance=0.03)
+    covariance += covariance.T
+    covariance /= 2
+    return covariance
+
+
+def redshifts_of(file: Path, extensions: Any, kernel: str) -> tuple[Array, Array]:
+    """The centres of the histograms in the extension `kernel`, and each bin's heights."""
+    if kernel not in extensions:
+        raise InputError(f"{file} has no n(z): its data name {kernel}. Add that extension.")
+    table = extensions[kernel].data
+    bins = sum(name.upper().startswith("BIN") for name in table.names)
+    density = np.array([table[f"BIN{number + 1}"] for number in range(bins)], float)
+    return np.array(table["Z_MID"], float), density
+
+
+def _quantities(extension: Any) -> tuple[Any, Any]:
+    return extension.header.get("QUANT1"), extension.header.get("QUANT2")
+
+
+def _points(file: Path, table: Any, unit: str | None) -> list[Point]:
+    statistic, rows = STATISTICS[_quantities(table)], table.data
+    if (windows := table.header.get("WINDOWS", "SAMPLE")) != "SAMPLE":
+        raise InputError(f"{file} has windows of the type {windows}. Convert it to SACC.")
+
+    def scales(column: str) -> list[float]:
+        own = table.columns[column].unit or table.columns["ANG"].unit
+        factor = 1 if statistic == "C_ell" else _arcmin_in(file, own, unit)
+        return (factor * rows[column].astype(float)).tolist()
+
+    limits: Any = [None] * len(rows)
+    if "ANGLEMIN" in map(str.upper, rows.names):
+        limits = zip(scales("ANGLEMIN"), scales("ANGLEMAX"), strict=True)
+    columns = rows["BIN1"].tolist(), rows["BIN2"].tolist(), scales("ANG"), limits
+    return [Point(statistic, *row) for row in zip(*columns, strict=True)]
+
+
+def _arcmin_in(file: Path, own: str | None, given: str | None) -> float:
+    name = (own or given or "").lower().removesuffix("s")
+    name = {"degree": "deg", "radian": "rad", "arcminute": "arcmin"}.get(name, name)
+    if name not in ARCMIN_IN or given not in (None, name):
+        raise InputError(
+            f"{file} has angles in {own or 'no unit'}, and `theta_unit` is {given or 'empty'}. "
+            f"They must name one of {', '.join(ARCMIN_IN)}."
+        )
+    return ARCMIN_IN[name]

@@ -1,0 +1,281 @@
+"""`CosmicShear` on SACC and 2point files."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from astropy.io import fits
+from cobaya.log import LoggedError
+from helpers import HMCODE, PLANCK, emulated, in_pyccl, mismatch, model, only
+from scipy.interpolate import CubicSpline
+
+from kids_emu_likelihoods.surveys.simulated import simulate
+
+Z = np.linspace(0, 3, 301)
+NZ = {"near": np.exp(-0.5 * ((Z - 0.5) / 0.15) ** 2), "far": np.exp(-0.5 * ((Z - 1.8) / 0.3) ** 2)}
+PAIRS = [("far", "near"), ("near", "near"), ("far", "far")]  # in no usual order
+A_IA = 1.0
+ELL = np.arange(2.0, 90000)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def likelihood(file, params=None, **options):
+    params = PLANCK | {"shear_A_IA": A_IA} | (params or {})
+    run = model({"Emulator": HMCODE}, {"CosmicShear": {"file": str(file), **options}}, params)
+    run.logposterior(run.prior.reference(warn_if_no_ref=False, random_state=0))
+    return only(run.likelihood)
+
+
+def pyccl_spectra(z, bins, pairs):
+    """pyccl's projection of the emulator's P(k,z), at every multipole of `ELL`."""
+    ccl, cosmo, power = in_pyccl()
+    tracers = {
+        name: ccl.WeakLensingTracer(cosmo, dndz=(z, nz), ia_bias=(z, np.full_like(z, A_IA)))
+        for name, nz in bins.items()
+    }
+    ell = np.unique(np.geomspace(2, ELL[-1], 150).round())
+    spectra = {p: ccl.angular_cl(cosmo, *map(tracers.get, p), ell, p_of_k_a=power) for p in pairs}
+    return {p: CubicSpline(np.log(ell), ell * c)(np.log(ELL)) / ELL for p, c in spectra.items()}
+
+
+@cache
+def wigner_d(theta):
+    """d^ℓ₂₂ and d^ℓ₂₋₂ at an angle in arcmin, by the recurrence in ℓ."""
+    x, signs = np.cos(np.radians(theta / 60)), np.array([1, -1])
+    d = [0 * signs, (1 + signs * x) ** 2 / 4]
+    for n in ELL[:-1]:
+        rise = (2 * n + 1) * (n * (n + 1) * x - 4 * signs) * d[-1] - (n + 1) * (n * n - 4) * d[-2]
+        d.append(rise / (n * ((n + 1) ** 2 - 4)))
+    return np.array(d[1:])
+
+
+def on_the_sphere(spectrum, theta):
+    """ξ+ and ξ−. The taper stops the end of the sum from ringing."""
+    taper = np.sin(np.pi / 2 * np.minimum(3 * (1 - ELL / ELL[-1]), 1)) ** 2
+    return (2 * ELL + 1) / (4 * np.pi) * taper * spectrum @ wigner_d(theta)
+
+
+@pytest.fixture(scope="module")
+def ccl_spectra():
+    return pyccl_spectra(Z, NZ, PAIRS)
+
+
+def sacc_with_clustering():
+    """The start of a 3×2pt file, with points and a tracer that are not shear."""
+    sacc = pytest.importorskip("sacc", reason="needs sacc")
+    content = sacc.Sacc()
+    content.add_tracer("NZ", "lens", Z, NZ["near"], quantity="galaxy_density")
+    content.add_tracer("NZ", "near", Z[:150], NZ["near"][:150], quantity="galaxy_shear")
+    content.add_tracer("NZ", "far", Z, NZ["far"], quantity="galaxy_shear")
+    content.add_ell_cl("galaxy_shearDensity_cl_e", "near", "lens", np.array([50, 90]), [1e-7, 2e-8])
+    return sacc, content
+
+
+def saved(content, name="data.fits"):
+    """With errors of 1%."""
+    content.add_covariance((0.01 * content.mean) ** 2, overwrite=True)
+    (content.save_hdf5 if name.endswith("hdf5") else content.save_fits)(name, overwrite=True)
+    return name
+
+
+def harmonic(ccl_spectra, kind="galaxy_shear_cl_ee", scale=1):
+    sacc, content = sacc_with_clustering()
+    every, centres = np.arange(4000.0), np.geomspace(15, 2500, 8)
+    weights = np.exp(-0.5 * ((every[:, None] / centres - 1) / 0.15) ** 2)
+    weights /= weights.sum(axis=0)
+    window = sacc.BandpowerWindow(every, scale * weights)
+    for pair in PAIRS:
+        bands = ccl_spectra[pair][: len(every) - 2] @ weights[2:]
+        content.add_ell_cl(kind, *pair, centres, bands, window=window)
+        content.add_ell_cl("galaxy_shear_cl_bb", *pair, centres, 1e-3 * bands, window=window)
+    return content
+
+
+@pytest.mark.parametrize(("kind", "name"), [("galaxy_shear_cl_ee", "a.fits"), ("cl_ee", "a.hdf5")])
+def test_sacc_band_windows_against_pyccl(ccl_spectra, kind, name):
+    if name.endswith("hdf5"):
+        pytest.importorskip("h5py", reason="needs h5py")
+    content = harmonic(ccl_spectra, kind)
+    found = likelihood(saved(content, name))
+    np.testing.assert_array_equal(found.data, content.get_mean(kind))
+    np.testing.assert_allclose(found.prediction(), found.data, rtol=4e-3)
+    np.testing.assert_allclose(np.diag(found.covariance), (0.01 * found.data) ** 2)
+
+
+@pytest.mark.parametrize(("unit", "arcmin"), [(None, 1), ("rad", 10800 / np.pi)])
+def test_sacc_correlations_against_pyccl(ccl_spectra, unit, arcmin):
+    sacc, content = sacc_with_clustering()
+    theta, (unit_nodes, steps) = np.geomspace(8, 250, 4), np.polynomial.legendre.leggauss(4)
+    inside, window = 30 + 10 * unit_nodes, sacc.TopHatWindow(20 / arcmin, 40 / arcmin)
+    for pair in PAIRS:
+        plus, minus = np.transpose([on_the_sphere(ccl_spectra[pair], t) for t in (*theta, *inside)])
+        for kind, xi in (("galaxy_shear_xi_minus", minus), ("galaxy_shear_xi_plus", plus)):
+            content.add_theta_xi(kind, *pair, theta / arcmin, xi[:4])
+            mean = np.average(xi[4:], weights=steps * inside)
+            content.add_data_point(kind, pair, mean, theta=28 / arcmin, window=window)
+    found = likelihood(saved(content), theta_unit=unit)
+    np.testing.assert_allclose(found.prediction(), found.data, rtol=5e-3)
+
+
+def test_what_a_sacc_file_lacks(ccl_spectra):
+    content = harmonic(ccl_spectra)
+    content.save_fits("bare.fits")
+    with pytest.raises(LoggedError, match=r"bare\.fits has no covariance"):
+        likelihood("bare.fits")
+    with pytest.raises(LoggedError, match="adds up to 30"):
+        likelihood(saved(harmonic(ccl_spectra, scale=30)))
+    with pytest.raises(LoggedError, match="has 0 shear points"):
+        likelihood(saved(sacc_with_clustering()[1]))
+    content.add_tracer("Misc", "plain")
+    content.covariance = None
+    content.add_data_point("galaxy_shear_cl_ee", ("plain", "far"), 1e-9, ell=100)
+    with pytest.raises(LoggedError, match=r"no n\(z\) for plain"):
+        likelihood(saved(content))
+
+
+@pytest.fixture(scope="module")
+def survey():
+    return simulate(
+        {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 5, "theta": [0.5, 30]}, emulated(), A_IA
+    )
+
+
+def twopoint(survey, unit="arcmin", arcmin=1):
+    """A 3×2pt file of `survey` with its points shuffled, and the order that they are then in."""
+    points, half = survey.points, (30 / 0.5) ** 0.1
+    order = np.random.default_rng(0).permutation(len(points))
+    parts = [order[points.statistic[order] == name] for name in ("xi_minus", "xi_plus")]
+    tables = []
+    for name, quantities, rows in (
+        ("gammat", ("GPR", "G+R"), order[:3]),
+        ("xim", ("G-R", "G-R"), parts[0]),
+        ("xip", ("G+R", "G+R"), parts[1]),
+    ):
+        columns = [
+            fits.Column(n, "K", array=points[f][rows])
+            for n, f in (("BIN1", "bin2"), ("BIN2", "bin1"))
+        ]
+        columns += [fits.Column("VALUE", "D", array=survey.data[rows])]
+        for column, factor in (("ANG", 1), ("ANGLEMIN", 1 / half), ("ANGLEMAX", half)):
+            columns += [fits.Column(column, "D", unit, array=factor * points.scale[rows] / arcmin)]
+        tables += [fits.BinTableHDU.from_columns(columns, name=name)]
+        tables[-1].header.update(
+            {"2PTDATA": True, "QUANT1": quantities[0], "QUANT2": quantities[1]}
+        )
+        tables[-1].header.update(KERNEL_1="nz_source", KERNEL_2="nz_source")
+    order, covariance = np.concatenate(parts), np.eye(3 + len(points))
+    covariance[3:, 3:] = survey.covariance[np.ix_(order, order)]
+    matrix = fits.ImageHDU(covariance, name="COVMAT")
+    matrix.header.update(COVDATA=True, NAME_0="gammat", NAME_1="xim", NAME_2="xip")
+    matrix.header.update(STRT_0=0, STRT_1=3, STRT_2=3 + len(parts[0]))
+    nz = [fits.Column("Z_MID", "D", array=survey.sources.z)]
+    nz += [fits.Column(f"BIN{i}", "D", array=n) for i, n in enumerate(survey.sources.density, 1)]
+    nz = fits.BinTableHDU.from_columns(nz, name="nz_source")
+    return fits.HDUList([fits.PrimaryHDU(), matrix, *tables, nz]), order
+
+
+@pytest.mark.parametrize(
+    ("unit", "arcmin"), [("arcmin", 1), ("deg", 60), ("Radians", 10800 / np.pi)]
+)
+def test_a_twopoint_file_keeps_its_order_and_unit(survey, unit, arcmin):
+    content, order = twopoint(survey, unit, arcmin)
+    content.writeto("data.fits")
+    found = likelihood("data.fits")
+    np.testing.assert_array_equal(found.data, survey.data[order])
+    # The simulation's sky is flat, and a file's is curved.
+    assert mismatch(found.prediction() - found.data, found.covariance) < 0.003
+
+
+def test_cuts_priors_and_hartlap(survey):
+    twopoint(survey)[0].writeto("data.fits")
+    options = {"theta_plus": {"2-1": False, "1-1": [1, 30]}, "theta_minus": [3, 30]}
+    plain = likelihood("data.fits", **options)
+    assert len(plain.data) == (4 + 0 + 5) + 3 * 3
+    found = likelihood(
+        "data.fits", **options, hartlap=40, m_mean=[0.1, 0], dz_sigma=[0, 0.01], dz_mean=[0, 0.02]
+    )
+    np.testing.assert_allclose(found.covariance, plain.covariance * 39 / (40 - 18 - 2))
+    points = found.model.survey.points
+    calibration = 1.1 ** np.sum([points.bin1 == 1, points.bin2 == 1], axis=0)
+    np.testing.assert_allclose(found.prediction(shear_dz2=0), calibration * plain.prediction())
+    prior = found.provider.model.prior.pdf[0]
+    assert (prior.mean(), prior.std()) == (0.02, 0.01)
+    with pytest.raises(LoggedError, match="20 simulations cannot be inverted for 18 points"):
+        likelihood("data.fits", **options, hartlap=20)
+    with pytest.raises(LoggedError, match="such as 1-2"):
+        likelihood("data.fits", theta_plus={12: False})
+    with pytest.raises(LoggedError, match="`ell` cuts nothing"):
+        likelihood("data.fits", ell=[10, 100])
+
+
+def in_unit(unit):
+    return lambda content: [
+        content[n].columns.change_unit(c, unit)
+        for n in ("xip", "xim")
+        for c in ("ANG", "ANGLEMIN", "ANGLEMAX")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (in_unit("rad"), "Check the unit"),
+        (in_unit("parsec"), "angles in parsec"),
+        (in_unit(""), "angles in no unit"),
+        (lambda c: c.pop(c.index_of("nz_source")), r"no n\(z\)"),
+        (lambda c: c.pop(1), "no covariance"),
+        (lambda c: c["xip"].data["VALUE"].put(2, np.nan), "NaN"),
+        (lambda c: c["xip"].data["BIN1"].put(2, 3), "for bins 1 to 2 only"),
+        (lambda c: c["nz_source"].data["BIN1"].put(2, np.nan), "not finite"),
+        (lambda c: c[1].data.put(-1, np.nan), "not finite"),
+        (lambda c: c[1].data.put(-1, -1e-9), "not positive definite"),
+        (lambda c: c[1].data.put(-2, 1e-9), "not symmetric"),
+        (lambda c: setattr(c[1], "data", c[1].data[:-1, :-1]), "has 15 points.*14 rows"),
+        (lambda c: [c[n].data["VALUE"].__imul__(40) for n in ("xip", "xim")], "times that of"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(survey, spoil, message):
+    content = twopoint(survey)[0]
+    spoil(content)
+    content.writeto("mine.fits")
+    with pytest.raises(LoggedError, match=message) as error:
+        likelihood("mine.fits")
+    assert "mine.fits" in str(error.value)
+
+
+@pytest.mark.filterwarnings("ignore:File may have been truncated")
+def test_files_that_are_missing_cut_short_or_not_fits(survey):
+    twopoint(survey)[0].writeto("whole.fits")
+    Path("short.fits").write_bytes(Path("whole.fits").read_bytes()[:-9000])
+    Path("text.fits").write_text("theta xi")
+    for name, message in {"none": "is missing", "short": "damaged", "text": "damaged"}.items():
+        with pytest.raises(LoggedError, match=rf"{name}\.fits .*{message}"):
+            likelihood(f"{name}.fits")
+
+
+def test_cfhtlens_against_pyccl(cfhtlens):
+    with fits.open(cfhtlens) as content:
+        nz = content["NZ_SAMPLE"].data
+        fine = np.arange(0.025, 3.5, 0.005)
+        bins = {i: np.interp(fine, nz["Z_MID"], nz[f"BIN{i}"]) for i in range(1, 7)}
+        rows = [
+            (*row, sign)
+            for sign, name in enumerate(("xi_plus", "xi_minus"))
+            for row in content[name].data.tolist()
+        ]
+    spectra = pyccl_spectra(fine, bins, {row[:2] for row in rows})
+    expected = [on_the_sphere(spectra[i, j], theta)[sign] for i, j, _, _, theta, sign in rows]
+    found = likelihood(cfhtlens)
+    np.testing.assert_array_equal(found.data, [row[3] for row in rows])
+    assert mismatch(found.prediction() - expected, found.covariance) < 0.01
+
+
+def test_kids1000_band_powers_are_not_taken_for_plain_spectra(kids1000_data):
+    (file,) = kids1000_data.glob("fits*/bp_*")
+    with pytest.raises(LoggedError, match="no factor such as"):
+        likelihood(file)
