@@ -20,7 +20,7 @@ STATISTICS = {
     "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
     "xi_minus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_-$ [arcmin]", 1),
     "C_ell": (r"$\ell$", r"$\ell\,C_\ell$", 1),
-    "band_power": (r"$\ell$", r"$\mathcal{C}_\mathrm{E}/\ell$", -1),
+    "band_power": (r"$\ell$", r"band power / $\ell$", -1),
     "E_n": ("$n$", "$E_n$ [rad$^2$]", 0),
     "EE": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{EE}/2\pi$", 0),
     "BB": (r"$\ell$", r"$\ell(\ell+1)\,C_\ell^{BB}/2\pi$", 0),
@@ -133,6 +133,7 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
             here = (points.bin1 == bins[column]) & (points.bin2 == bins[row])
             here &= points.statistic == statistic
             axis.set_visible(here.any())
+            here = np.flatnonzero(here)[np.argsort(points.scale[here])]
             x = points.scale[here]
             axis.axhline(0, color="0.8", linewidth=0.8)
             axis.errorbar(x, x**power * survey.data[here], x**power * errors[here], fmt="k.")

@@ -87,7 +87,7 @@ def _from_text(file: Path) -> tuple[Array, Array]:
         if not np.array_equal(block[:, 0], blocks[0][:, 0]):
             raise InputError(
                 f"In {file}, realisation {number} does not have the redshifts of the first. "
-                "The file may be truncated, or a row repeated."
+                "Check that z is the first column, and that no row is missing or repeated."
             )
     if table.shape[1] < 2:
         raise InputError(f"{file} needs a column of redshifts, and then one for each bin.")

@@ -35,7 +35,7 @@ def read_table(file: Path) -> Array:
     table = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
     width = next((len(cells) for _, cells in table if all(map(_is_number, cells))), None)
     if width is None:
-        raise InputError(f"{file} has no rows of numbers. Check that it is the file you meant.")
+        raise InputError(f"{file} has no rows of numbers alone. Remove any column of text.")
     # A line that is nearly all numbers is a row with a bad cell, and not a heading.
     first = next(
         i for i, (_, c) in enumerate(table) if sum(map(_is_number, c)) >= max(width - 1, 1)
