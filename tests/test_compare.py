@@ -70,6 +70,8 @@ def test_reweighting_passes_reuses_and_overwrites_nothing(classy, capsys):
 
     kept = {f: f.stat().st_mtime_ns for f in (*Path("sn.evaluations").iterdir(), Path("sn.1.txt"))}
     main([*command[:-1], "36", "--force"])
+    main(["compare", "sn", "-n", "36", "-o", "report/"])
+    assert json.loads(Path("report/compare.json").read_text())["passed"]
     assert kept == {file: file.stat().st_mtime_ns for file in kept}
     assert len(list(Path("sn.evaluations").iterdir())) <= 36
 
@@ -152,7 +154,7 @@ def test_what_cannot_be_compared():
         (["sn", "fewer"], "different parameters or data: w0_fld: prior"),
         (["both", "one"], "different parameters or data: .*bins"),
         (["sn", "short", "--full"], "one yaml file"),
-        (["sn"], "cannot be read as yaml"),
+        (["none"], "cannot be read as yaml"),
         (["class.yaml"], "no emulator to check"),
         ([written(supernovae(output=None))], "needs a `sampler`, and an `output`"),
         (["sn", "sn", "--workers", "0"], "`workers` must be"),

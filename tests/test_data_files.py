@@ -79,7 +79,7 @@ def sacc_with_clustering():
 def saved(content, name="data.fits"):
     """With errors of 1%."""
     content.add_covariance((0.01 * content.mean) ** 2, overwrite=True)
-    (content.save_hdf5 if name.endswith("hdf5") else content.save_fits)(name, overwrite=True)
+    (content.save_hdf5 if "hdf5" in name else content.save_fits)(name, overwrite=True)
     return name
 
 
@@ -96,9 +96,11 @@ def harmonic(ccl_spectra, kind="galaxy_shear_cl_ee", scale=1):
     return content
 
 
-@pytest.mark.parametrize(("kind", "name"), [("galaxy_shear_cl_ee", "a.fits"), ("cl_ee", "a.hdf5")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [("galaxy_shear_cl_ee", "a.fits"), ("cl_ee", "hdf5.sacc")]
+)
 def test_sacc_band_windows_against_pyccl(ccl_spectra, kind, name):
-    if name.endswith("hdf5"):
+    if "hdf5" in name:
         pytest.importorskip("h5py", reason="needs h5py")
     content = harmonic(ccl_spectra, kind)
     found = likelihood(saved(content, name))
@@ -232,6 +234,7 @@ def in_unit(unit):
         (lambda c: c["xip"].data["VALUE"].put(2, np.nan), "NaN"),
         (lambda c: c["xip"].data["BIN1"].put(2, 3), "for bins 1 to 2 only"),
         (lambda c: c["nz_source"].data["BIN1"].put(2, np.nan), "not finite"),
+        (lambda c: setattr(c[1], "data", np.linalg.inv(c[1].data)), "not its inverse"),
         (lambda c: c[1].data.put(-1, np.nan), "not finite"),
         (lambda c: c[1].data.put(-1, -1e-9), "not positive definite"),
         (lambda c: c[1].data.put(-2, 1e-9), "not symmetric"),

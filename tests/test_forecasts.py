@@ -59,7 +59,7 @@ def test_a_table_by_edges_or_by_centres_gives_the_analytic_survey(tmp_path):
 
 @pytest.mark.parametrize("statistic", ["xi", "cl", "cosebis", "band_powers"])
 def test_noise_is_seeded_and_has_the_covariance(statistic):
-    described = {"statistic": statistic, "bands": 8, "ell": [100, 1500], "density": [2, 1, 1, 3, 1]}
+    described = {"statistic": statistic, "bands": 8, "density": [2, 1, 1, 3, 1]}
     exact, noisy, again = (simulated(**described, seed=seed) for seed in (None, 3, 3))
     np.testing.assert_array_equal(noisy.data, again.data)
     size = len(exact.data)
@@ -149,3 +149,13 @@ def test_the_recovery_test_of_the_thesis():
     np.testing.assert_allclose(np.diag(likelihood.covariance) ** 0.5, 0.5 * likelihood.data)
     for name, truth in only(info["likelihood"])["simulate"]["truth"].items():
         assert abs(samples.mean(name) - truth) < 1.5 * samples.std(name)
+
+
+def test_the_data_follow_the_priors_means_and_unused_options_are_refused():
+    options = {"simulate": {"truth": PLANCK}, "m_mean": -0.05, "dz_mean": [0, 0.03, 0, 0, -0.03]}
+    run = model({"Emulator": HMCODE}, {"CosmicShear": options}, PLANCK | {"shear_A_IA": 0})
+    assert run.logposterior([]).loglike == pytest.approx(0, abs=1e-3)
+    with pytest.raises(LoggedError, match="`simulate: ell` has no effect"):
+        simulated(ell=[100, 1500])
+    with pytest.raises(LoggedError, match="No likelihood of this run has shear_etaIA"):
+        model({"Emulator": HMCODE}, {"CosmicShear": options}, PLANCK | {"shear_etaIA": 0})

@@ -126,6 +126,7 @@ def test_the_c_term_adds_its_square_to_xi_plus(kids1000_data):
     ("name", "options", "size"),
     [
         ("KiDS1000COSEBIs", {"modes": [1, 20], "bins": [3, 4]}, 60),
+        ("KiDS1000COSEBIs", {"modes": {"1-1": False}}, 70),
         ("KiDS1000BandPowers", {"ell": {"1-1": False, "others": [100, 800]}}, 84),
         ("KiDS1000Xi", {"theta_minus": False, "theta_plus": {"5-2": [10, 300]}}, 131),
     ],

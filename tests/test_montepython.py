@@ -125,6 +125,8 @@ def test_a_chain_without_classy_has_the_right_posterior(checkout):
         ("'Emulator'", "'camb'", "`theory: camb` is not one of"),
         ("data.N", "data.cosmo_arguments['N_ur'] = 4\ndata.N", "has N_ur = 2.0328"),
         ("data.N", "kids_emu_KV450.nzz = 1\ndata.N", "nzz"),
+        ("data.N", "kids_emu_kv450.nz = 'CCfit'\ndata.N", "sets kids_emu_kv450, which is none"),
+        ("data.N", "kids_emu_KV450.priors = 'False'\ndata.N", "without quotes"),
     ],
 )
 def test_bad_runs_are_refused(checkout, kv450_data, old, new, message):

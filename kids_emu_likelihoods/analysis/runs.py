@@ -44,13 +44,15 @@ def is_emulated(info: Mapping[str, Any]) -> bool:
     return theory_name(info) in ("Emulator", "MopedEmulator")
 
 
-def model_of(info: Mapping[str, Any], theory: str | None = None, **given: Any) -> Any:
+def model_of(
+    info: Mapping[str, Any], theory: str | None = None, *, quiet: bool = True, **given: Any
+) -> Any:
     """A run's Cobaya model, on its own theory or on our `theory` with these options."""
     info = {name: info[name] for name in BLOCKS if name in info}
     if theory:
         info["theory"] = {f"kids_emu_likelihoods.{theory}": given}
     try:
-        with NoLogging(logging.ERROR):
+        with NoLogging(logging.ERROR if quiet else logging.DEBUG):
             return get_model(info)
     except LoggedError as error:
         raise InputError(str(error)) from None

@@ -12,12 +12,12 @@ from getdist import MCSamples
 from scipy.special import softmax
 
 from .. import options
-from ..analysis.chains import Chain
+from ..analysis.chains import SUFFIXES, Chain
 from ..analysis.plots import overlay, save, shown_params
 from ..analysis.runs import is_emulated, model_of, read_yaml, theory_name, theory_options
 from ..arrays import Array
 from ..errors import InputError
-from ..files import atomic, require_free
+from ..files import require_free, write_text
 from ..runner import communicator, job_options
 from . import estimators
 from .edges import shares_at_edges
@@ -43,11 +43,17 @@ def compare(
 ) -> Comparison | None:
     """Compare the chain of the yaml file `run`, which is run if need be, with CLASS.
 
+    `run` may also be the prefix of a chain.
+
     CLASS reweights `samples` of its points, or with `full` runs a chain of its own. The
     result is also written to `output` + ".json" and ".png". `running` may give `workers` and
     `timeout`. Under MPI, only the first rank returns the result.
     """
-    info = read_yaml(Path(run))
+    if str(run).endswith(SUFFIXES) or Path(f"{run}.updated.yaml").is_file():
+        existing = Chain.open(run)
+        info: dict[str, Any] = existing.info | {"output": str(existing.prefix)}
+    else:
+        info = read_yaml(Path(run))
     if not is_emulated(info):
         raise InputError(
             f"{run} has no emulator to check. Make its theory kids_emu_likelihoods.Emulator or "
@@ -200,7 +206,10 @@ def _long_enough(chain: Chain) -> Chain:
 
 
 def _files(output: str | Path, force: bool) -> list[Path]:
-    files = [Path(f"{output}.{kind}") for kind in ("json", "png")]
+    if str(output).endswith("/") or Path(output).is_dir():
+        output = Path(output, "compare")
+    stem = str(output).removesuffix(".json").removesuffix(".png")
+    files = [Path(f"{stem}.{kind}") for kind in ("json", "png")]
     for file in files:
         require_free(file, force=force)
     return files
@@ -210,7 +219,6 @@ def _written(drawn: Drawn, files: Sequence[Path], params: Sequence[str]) -> Comp
     if communicator().rank > 0:
         return None
     result, layers = drawn
-    with atomic(files[0]) as temporary:
-        temporary.write_text(result.as_json(), encoding="utf-8")
+    write_text(files[0], result.as_json())
     save(overlay(layers, [name for name in params if name in result.params]), files[1])
     return replace(result, files=files)

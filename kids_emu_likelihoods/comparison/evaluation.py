@@ -16,7 +16,7 @@ from cobaya.yaml import yaml_dump, yaml_load
 from ..analysis.runs import BLOCKS, model_of
 from ..arrays import Array
 from ..errors import InputError
-from ..files import atomic, fingerprint
+from ..files import fingerprint, write_text
 from ..runner import run_jobs
 
 Point = dict[str, float]
@@ -71,8 +71,8 @@ def _gathered(results: Sequence[Any]) -> Evaluations:
 
 def _job(text: str, point: Point, file: Path) -> None:
     mpi.set_mpi_disabled()
-    with atomic(file) as temporary, NoLogging(logging.WARNING):
-        temporary.write_text(json.dumps(_evaluate(_model(text), point)))
+    with NoLogging(logging.WARNING):
+        write_text(file, json.dumps(_evaluate(_model(text), point)))
 
 
 @lru_cache(maxsize=1)  # so that a forked job inherits the model

@@ -78,7 +78,7 @@ class CosmicShear(ShearLikelihood):
         A_IA = options.number("truth: shear_A_IA", truth.pop("shear_A_IA", 0))
         # Always the emulator, so that the data stay the same when the theory is swapped.
         cosmology, truth = fiducial(truth, description.pop("physics", PHYSICS))
-        survey = simulate(description, cosmology, A_IA)
+        survey = simulate(description, cosmology, A_IA, dz=self.dz_mean, m=self.m_mean)
         self.mpi_info("These data are SIMULATED, for %s.", truth | {"shear_A_IA": A_IA})
         return survey
 

@@ -19,6 +19,8 @@ PLAUSIBLE = (0.1, 10)  # the data's amplitude over the fiducial model's
 
 def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> tuple[Any, dict[str, float]]:
     """The `Cosmology` with the parameters `truth` and usual values of the rest, and all those."""
+    if stray := [name for name in truth if str(name).startswith("shear_")]:
+        raise InputError(f"`truth` cannot set {stray[0]}. The data follow `dz_mean` and `m_mean`.")
     given = {aliases().get(n, n): options.number(f"truth: {n}", v) for n, v in truth.items()}
     given = {n: v for n, v in TRUTH.items() if given.keys().isdisjoint(equivalents(n))} | given
     try:
@@ -37,6 +39,11 @@ def require_plausible(model: ShearModel) -> None:
     prediction = np.atleast_2d(model.prediction(model.prepare(cosmology), {}))[0]
     signal, data = model.whitening @ prediction, model.whitening @ model.survey.data
     amplitude, error = signal @ data / (signal @ signal), (signal @ signal) ** -0.5
+    if error > 100:
+        raise InputError(
+            f"The errors in {model.survey.name} are so large that it could detect no lensing. "
+            "Check that it holds the covariance, and not its inverse or the correlations."
+        )
     if not PLAUSIBLE[0] - 5 * error < amplitude < PLAUSIBLE[1] + 5 * error:
         raise InputError(
             f"The signal in {model.survey.name} is {amplitude:.2g} times that of the usual "

@@ -17,7 +17,7 @@ class KiDS1000(ReleasedShearLikelihood):
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         # Each offset moves its own bin and those above it.
-        if isinstance(given["bins"], list):
+        if isinstance(given["bins"], list | tuple):
             for number in range(kids1000.BINS, 0, -1):
                 if number in given["bins"]:
                     break

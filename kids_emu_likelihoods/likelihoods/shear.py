@@ -39,7 +39,8 @@ class ShearLikelihood(DataLikelihood):
 
     def cut(self, survey: Survey) -> Survey:
         """`survey` with the cuts by bin and scale applied."""
-        return survey.select(in_bins(survey, self.bins) & in_scales(survey, vars(self)))
+        scales = in_scales(survey, vars(self), self.get_defaults())
+        return survey.select(in_bins(survey, self.bins) & scales)
 
     def read_realisations(self, numbers: range | None) -> Sources:
         """The survey's own realisations of n(z) with these numbers, or all of them."""
@@ -53,7 +54,7 @@ class ShearLikelihood(DataLikelihood):
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         """Leave out the nuisance parameters that the options give no effect."""
         unused = [] if str(given["baryons"]).upper() == "AGN" else ["A_bary"]
-        if isinstance(given["bins"], list):
+        if isinstance(given["bins"], list | tuple):
             dropped = [number for number in range(100) if number not in given["bins"]]
             unused += [f"{name}{number}" for name in ("dz", "m", "A_noise") for number in dropped]
         return {name: p for name, p in params.items() if name.split("_", 1)[1] not in unused}

@@ -1,14 +1,17 @@
 """One of our likelihoods, as MontePython's."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from cobaya.input import update_info
 from cobaya.log import LoggedError
 
+from .. import LIKELIHOODS
 from ..errors import InputError
 from .checkout import PREFIX
 from .cosmo import Cosmo
@@ -26,6 +29,8 @@ class Adapter:
         self.options = self.dictionary | vars(getattr(data, self.name))
         self.applies_priors = self.options.pop("priors", True)
         with _reporting(data):
+            if not isinstance(self.applies_priors, bool):
+                raise InputError(f"{self.name}.priors must be True or False, without quotes.")
             info: Any = update_info({"likelihood": {self.component: dict(self.options)}})
             self.defaults = info.get("params") or {}
             given = data.get_mcmc_parameters(["nuisance"])
@@ -52,7 +57,16 @@ def _recover(stock: Any, data: Any) -> Any:
     if not (ours := [one for one in data.lkl.values() if isinstance(one, Adapter)]):
         return stock(data)
     with _reporting(data):
+        _require_spelt_right(Path(data.param))
         return Cosmo(data, ours, partial(stock, data))
+
+
+def _require_spelt_right(file: Path) -> None:
+    """MontePython passes over a line that it does not know."""
+    known = ["data.kids_emu", *(PREFIX + name for name in LIKELIHOODS)]
+    for name in re.findall(r"(?im)^\s*((?:data\.)?kids_?emu\w*)", file.read_text(encoding="utf-8")):
+        if name not in known:
+            raise InputError(f"{file} sets {name}, which is none of {', '.join(known)}.")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import LIKELIHOODS
 from ..errors import InputError
-from ..files import atomic
+from ..files import write_text
 
 PREFIX = "kids_emu_"
 CONF = "kids_emu.conf"
@@ -39,8 +39,7 @@ def install(checkout: str | Path, *, force: bool = False) -> list[Path]:
     for name, text in _files().items():
         file = root / name
         if not file.exists() or (force and file.read_text(encoding="utf-8") != text):
-            with atomic(file) as temporary:
-                temporary.write_text(text, encoding="utf-8")
+            write_text(file, text)
             written.append(file)
     return written
 
@@ -50,7 +49,7 @@ def run(checkout: str | Path, arguments: Sequence[str]) -> None:
     root = _root(checkout).resolve()
     script, arguments = root / "montepython" / "MontePython.py", list(arguments)
     configured = Path("default.conf").exists() or any(a.startswith("--conf") for a in arguments)
-    if arguments[:1] == ["run"] and not configured:
+    if arguments[:1] != ["info"] and not configured:
         arguments += ["--conf", str(root / CONF)]
     sys.argv = [str(script), *arguments]
     sys.path.insert(0, str(script.parent))

@@ -26,7 +26,7 @@ class Cosmo:
         self._run = Description(data, likelihoods)
         if self._run.needs_class and Path(data.path["cosmo"]).name != NO_SOURCE:
             _require_build(data, stock)
-        self._model = model_of(self._run.info)
+        self._model = model_of(self._run.info, quiet=False)
         (self._theory,) = self._model.theory.values()
         self._entries = [data.mcmc_parameters[name] for name in self._run.sampled.values()]
         self._others: Any = getattr(self._theory, "classy", None) or Emulated(self._theory)
@@ -77,7 +77,8 @@ class Emulated:
         if name not in self._theory.current_state["point"].values:
             sys.exit(
                 f"kids-emu: a likelihood calls cosmo.{name}, which the emulator lacks in this "
-                "run. Remove that likelihood, or choose 'theory': 'CLASS' in data.kids_emu."
+                "run. For rs_drag or sigma8, give a physics and an amplitude. Or choose 'theory': "
+                "'CLASS' in data.kids_emu. Then use a new output folder."
             )
         return lambda: self._theory.get_param(name)
 

@@ -28,7 +28,7 @@ def in_bins(survey: Survey, bins: Any) -> np.ndarray:
     return np.isin(survey.points.bin1, kept) & np.isin(survey.points.bin2, kept)
 
 
-def in_scales(survey: Survey, given: Mapping[str, Any]) -> np.ndarray:
+def in_scales(survey: Survey, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> np.ndarray:
     """Which points lie within the limits that the options `given` set for their statistic."""
     points, keep = survey.points, np.ones(len(survey.points), dtype=bool)
     for option in set(SCALE_OPTIONS.values()):
@@ -37,7 +37,7 @@ def in_scales(survey: Survey, given: Mapping[str, Any]) -> np.ndarray:
         concerned = np.isin(points.statistic, [s for s, o in SCALE_OPTIONS.items() if o == option])
         if not concerned.any() and given[option] is not False:
             raise InputError(f"`{option}` cuts nothing: {survey.name} has no such data. Remove it.")
-        limits = _limits_by_pair(option, given[option], survey.sources.bins)
+        limits = _limits_by_pair(option, given[option], defaults[option], survey.sources.bins)
         low, high = limits[points.bin1 - 1, points.bin2 - 1].T
         keep &= ~concerned | ((low <= points.scale) & (points.scale <= high))
     return keep
@@ -51,20 +51,22 @@ def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> np.ndar
     return ~concerned | np.isin(survey.points.scale, kept)
 
 
-def _limits_by_pair(option: str, value: Any, bins: int) -> Array:
+def _limits_by_pair(option: str, value: Any, default: Any, bins: int) -> Array:
     """From limits for all, a list with those of each bin, or a mapping with those of pairs."""
     if isinstance(value, list) and len(value) == bins and isinstance(value[0], list):
         low, high = np.transpose([_limits(option, each) for each in value])
         return np.dstack([np.maximum.outer(low, low), np.minimum.outer(high, high)])
     by_pair = dict(value) if isinstance(value, Mapping) else {"others": value}
-    limits = np.tile(_limits(option, by_pair.pop("others", None)), (bins, bins, 1))
+    limits = np.tile(_limits(option, by_pair.pop("others", default)), (bins, bins, 1))
+    seen = []
     for key, each in by_pair.items():
-        pair = [int(number) - 1 for number in re.findall(r"\d+", str(key))]
-        if len(pair) != 2 or not 0 <= min(pair) <= max(pair) < bins:
+        pair = sorted(int(number) - 1 for number in re.findall(r"\d+", str(key)))
+        if len(pair) != 2 or pair in seen or not 0 <= min(pair) <= max(pair) < bins:
             raise InputError(
                 f"`{option}` has the key {key!r}. Write `others`, or two bins from 1 to {bins} "
-                "with a hyphen, such as 1-2."
+                "with a hyphen, such as 1-2, and each pair once."
             )
+        seen.append(pair)
         limits[pair, pair[::-1]] = _limits(f"{option}: {key}", each)
     return limits
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .. import options
 from .measurements import Measurements
-from .sacc_files import HDF5, read_sacc
+from .sacc_files import is_hdf5, read_sacc
 from .text_tables import require_readable
 from .twopoint_files import ARCMIN_IN, is_twopoint, read_twopoint
 
@@ -16,7 +16,7 @@ def read_measurements(file: Path, theta_unit: str | None = None) -> Measurements
     """The shear part of a SACC or 2point file."""
     unit = theta_unit and options.choice("theta_unit", theta_unit, ARCMIN_IN)
     require_readable(file, MOST_BYTES)
-    twopoint = file.suffix.lower() not in HDF5 and is_twopoint(file)
+    twopoint = not is_hdf5(file) and is_twopoint(file)
     return (read_twopoint if twopoint else read_sacc)(file, unit)
 
 

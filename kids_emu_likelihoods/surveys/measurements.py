@@ -81,7 +81,7 @@ class Measurements:
             if not 1 <= min(point[1:3]) <= max(point[1:3]) <= bins:
                 raise InputError(
                     f"{self.file} has data for the bins {point.bin1} and {point.bin2}, but n(z) "
-                    f"for bins 1 to {bins} only. Add the missing n(z)."
+                    f"for bins 1 to {bins} only. Count bins from 1, and give each its n(z)."
                 )
             harmonic = point.statistic == "C_ell"
             (low, high), unit = (MULTIPOLES, "") if harmonic else (ANGLES, " arcmin")

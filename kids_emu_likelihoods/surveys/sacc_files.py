@@ -12,7 +12,6 @@ from .measurements import Measurements, Point, require_some
 from .twopoint_files import ARCMIN_IN
 
 log = logging.getLogger("kids_emu")
-HDF5 = (".h5", ".hdf", ".hdf5")
 STATISTICS = {
     "galaxy_shear_xi_plus": "xi_plus",
     "galaxy_shear_xi_minus": "xi_minus",
@@ -50,13 +49,18 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
     )
 
 
+def is_hdf5(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return opened.read(4) == b"\x89HDF"
+
+
 def _load(file: Path) -> Any:
     try:
         from sacc import Sacc
     except ImportError:
         raise InputError(f"Reading {file} as SACC needs `pip install sacc`.") from None
     try:
-        return (Sacc.load_hdf5 if file.suffix.lower() in HDF5 else Sacc.load_fits)(str(file))
+        return (Sacc.load_hdf5 if is_hdf5(file) else Sacc.load_fits)(str(file))
     except Exception as error:  # the library has no error of its own
         raise InputError(f"{file} cannot be read as a 2point or a SACC file ({error}).") from None
 

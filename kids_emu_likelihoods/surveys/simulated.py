@@ -38,8 +38,18 @@ DEFAULTS: dict[str, Any] = {
 }
 
 
-def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float = 0) -> Survey:
-    """The survey that `description` asks for, as it would see `cosmology`."""
+def simulate(
+    description: Mapping[str, Any],
+    cosmology: Cosmology,
+    A_IA: float = 0,
+    *,
+    dz: Any = 0,
+    m: Any = 0,
+) -> Survey:
+    """The survey that `description` asks for, as it would see `cosmology`.
+
+    `dz` and `m` are its true redshift shifts and shear calibrations.
+    """
     given = DEFAULTS | options.mapping("simulate", description, DEFAULTS)
     sources, shares = binned_sources(given["nz"])
     statistic = _statistic(given)
@@ -57,8 +67,9 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
 
     limber = Limber(sources, statistic.multipoles, refinement=4)
     cone = limber.lightcone(cosmology)
-    lensing, alignment = limber.kernels(cone)
-    kernels = lensing - A_IA * alignment
+    lensing, alignment = limber.kernels(cone, options.per_bin("dz", dz, sources.bins, -1, 1))
+    gains = 1 + options.per_bin("m", m, sources.bins, -1, 1)
+    kernels = gains[:, None] * (lensing - A_IA * alignment)
     spectra = limber.spectra(kernels, kernels, cone.power)
     data = (spectra @ statistic.operator.T).ravel()
     if given["relative_error"] is None:
@@ -83,6 +94,13 @@ def simulate(description: Mapping[str, Any], cosmology: Cosmology, A_IA: float =
 
 def _statistic(given: Mapping[str, Any]) -> Statistic:
     name = options.choice("statistic", given["statistic"], ("xi", "cl", "cosebis", "band_powers"))
+    unused = {"xi": ["ell"], "cosebis": ["ell"], "cl": ["theta"]}.get(name, [])
+    unused += ["area", "density", "sigma_e"] if given["relative_error"] else []
+    if changed := [option for option in unused if given[option] != DEFAULTS[option]]:
+        raise InputError(
+            f"`simulate: {changed[0]}` has no effect with this `statistic` ({name}) and "
+            "`relative_error`. Remove it, or change those."
+        )
     if name == "cl":
         return band_powers(_edges(given, "ell", 2, 1e5))
     if name == "xi":

@@ -1,5 +1,6 @@
 """The options that mean the same on every theory."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from .minimiser import soften_edges
 from .settings import likely_physics
 from .space import RunSpace
 from .trained_files import load_emulator, trained_file
+
+NUISANCE = r"(kv450|kids450|k1000|shear|jla|sbi)_"
 
 
 class CosmologyTheory(Component):
@@ -76,6 +79,11 @@ class CosmologyTheory(Component):
         names = [self.renames.get(name, name) for name in (*self.input_params, *self.extra_args)]
         if twice := {name for name in names if names.count(name) > 1}:
             raise InputError(f"{', '.join(twice)} is given twice, under two names. Remove one.")
+        if stray := [name for name in names if re.match(NUISANCE, name)]:
+            raise InputError(
+                f"No likelihood of this run has {stray[0]}, with the options that it has. Check "
+                "the name with `cobaya-doc`, or remove it."
+            )
         return settings_of(self, model)
 
     @property
