@@ -41,7 +41,9 @@ def headline(prefix):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[n for n in examples() if n != "jla"])
+    parser.add_argument(
+        "names", nargs="*", default=[n for n in examples() if n not in ("jla", "sbi")]
+    )
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     for name in args.names:

@@ -8,7 +8,14 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 # The statistic, and the numbers of bins and bands.
-SIZES = [("cl", 5, 13), ("cl", 10, 36), ("cl", 20, 95), ("xi", 5, 7), ("xi", 10, 18), ("xi", 20, 47)]
+SIZES = [
+    ("cl", 5, 13),
+    ("cl", 10, 36),
+    ("cl", 20, 95),
+    ("xi", 5, 7),
+    ("xi", 10, 18),
+    ("xi", 20, 47),
+]
 
 
 def measure(statistic, bins, bands):

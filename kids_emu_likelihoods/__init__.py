@@ -16,6 +16,7 @@ _MODULES = {
     "JLA": "likelihoods.jla",
     "JLABinned": "likelihoods.jla_binned",
     "CosmicShear": "likelihoods.cosmic_shear",
+    "NeuralLikelihood": "likelihoods.neural",
     "ShearSpectra": "analysis.spectra",
 }
 __all__ = list(_MODULES)

@@ -1,6 +1,7 @@
 """The `kids-emu` command. Each subcommand is a thin call of a public function."""
 
 import argparse
+import logging
 import os
 import shlex
 import sys
@@ -17,7 +18,8 @@ DISAGREEMENT = 3  # the exit status, after 1 for an error and 2 for bad usage
 
 def init(args: argparse.Namespace) -> None:
     path = copy_example(args.example, args.to, force=args.force)
-    print(f"Wrote {path}. Run it with: cobaya-run {shlex.quote(str(path))}")
+    runner = "kids-emu sbi" if args.example.lower().startswith("sbi") else "cobaya-run"
+    print(f"Wrote {path}. Run it with: {runner} {shlex.quote(str(path))}")
 
 
 def plot(args: argparse.Namespace) -> None:
@@ -81,11 +83,24 @@ def nz(args: argparse.Namespace) -> None:
     )
 
 
+def sbi(args: argparse.Namespace) -> None:
+    from .sbi.pipeline import OUTPUTS, infer
+    from .sbi.report import table
+
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("kids_emu").setLevel(logging.INFO)
+    options = {name: getattr(args, name) for name in ("force", "workers", "timeout")}
+    if record := infer(args.config, **options):
+        print(table(record))
+        print("Wrote", *(Path(args.config).with_suffix(f".{end}") for end in OUTPUTS), sep="\n  ")
+
+
 def montepython(args: argparse.Namespace) -> None:
     from .montepython import install, run
 
-    written = install(args.checkout, force=args.force)
-    if args.arguments:
+    force = args.arguments in (["-f"], ["--force"])
+    written = install(args.checkout, force=args.force or force)
+    if args.arguments and not force:
         run(args.checkout, args.arguments)
     else:
         print("Wrote" if written else "Every file is there already.", *written, sep="\n  ")
@@ -141,6 +156,11 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("--concentration", type=float, help="of the Dirichlet prior (default: 1)")
     sub.add_argument("--seed", type=int, help="(default: 0)")
 
+    sub = command(sbi, "simulate a survey, learn its likelihood, and check the posterior")
+    sub.add_argument("config", help="a yaml file, such as the one of `kids-emu init sbi`")
+    sub.add_argument("-f", "--force", action="store_true", help="replace existing results")
+    add_job_options(sub)
+
     sub = command(montepython, "add the likelihoods to a MontePython checkout, and run it")
     sub.add_argument("-f", "--force", action="store_true", help="replace our files that differ")
     sub.add_argument("checkout", help="the top folder of MontePython")
@@ -154,8 +174,10 @@ def add_chain_options(sub: argparse.ArgumentParser) -> None:
 
 
 def add_job_options(sub: argparse.ArgumentParser) -> None:
-    sub.add_argument("--workers", type=int, help="CLASS runs at a time (default: one per core)")
-    sub.add_argument("--timeout", type=float, default=600, help="seconds for one CLASS run")
+    sub.add_argument("--workers", type=int, help="jobs at a time (default: one per core)")
+    sub.add_argument(
+        "--timeout", type=float, default=600, help="seconds for one job (default: 600)"
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> None:

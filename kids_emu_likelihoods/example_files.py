@@ -4,7 +4,7 @@ from pathlib import Path
 
 from . import options
 from .errors import InputError
-from .files import atomic
+from .files import write_text
 
 
 def examples() -> dict[str, str]:
@@ -20,6 +20,5 @@ def copy_example(name: str = "quickstart", to: str | Path = ".", *, force: bool 
     path = Path(to) if Path(to).suffix in (".yaml", ".yml") else Path(to, f"{name}.yaml")
     if path.exists() and not force:
         raise InputError(f"{path} exists. Choose another name, or replace it with --force.")
-    with atomic(path) as temporary:
-        temporary.write_text(examples()[name], encoding="utf-8")
+    write_text(path, examples()[name])
     return path

@@ -16,7 +16,7 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSIONS = {"emulator": 2, "table": 1, "surrogate": 1}
+FORMAT_VERSIONS = {"emulator": 2, "table": 1, "surrogate": 1, "simulations": 1, "likelihood": 1}
 
 
 @contextmanager
@@ -31,6 +31,12 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Atomically, in UTF-8."""
+    with atomic(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
 
 
 def writable(folder: Path) -> bool:

@@ -13,6 +13,7 @@ from kids_emu_likelihoods.emulation.table import Table, held_out
 from kids_emu_likelihoods.emulation.validation import emulated
 from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.files import load_archive
+from kids_emu_likelihoods.sbi.learned import LearnedLikelihood
 from kids_emu_likelihoods.theories.surrogates import stored_in
 from kids_emu_likelihoods.theories.trained_files import load_emulator
 
@@ -66,3 +67,18 @@ def test_a_later_version_or_another_kind_is_named(tmp_path):
         load_archive(tmp_path / "new.npz", "table")
     with pytest.raises(InputError, match="is a kids-emu table file"):
         load_archive(FOLDER / "version1.table.npz", "emulator")
+
+
+def test_likelihood_version_1():
+    learned = LearnedLikelihood.load(FOLDER / "version1.likelihood.npz")
+    summaries, point = learned.vectors @ learned.spectra, np.array([[0.8, 0.5]])
+    found = {name: learned(summaries, point, name).item() for name in learned.densities}
+    assert found == pytest.approx(
+        {"mixture": -2.149558, "gaussian": -1.526542, "flows": -2.179592}, abs=1e-5
+    )
+
+
+def test_simulations_version_1():
+    metadata, arrays = load_archive(FOLDER / "version1.simulations.npz", "simulations")
+    assert metadata["params"] == ["S8", "sbi_A_IA"]
+    assert (arrays["points"].shape, arrays["spectra"].shape) == ((100, 2), (100, 45))

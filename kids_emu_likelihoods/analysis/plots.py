@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..errors import InputError
-from ..files import atomic
+from ..files import atomic, write_text
 from ..likelihoods.jla import JLA
 from ..likelihoods.jla_binned import JLABinned
 from ..likelihoods.shear import ShearLikelihood
@@ -39,8 +39,7 @@ def plot_chain(
     chain = Chain.open(prefix, burn_in)
     params = shown_params(chain, params)
     written = [chain.file("constraints.txt")]
-    with atomic(written[0]) as temporary:
-        temporary.write_text(constraints(chain), encoding="utf-8")
+    write_text(written[0], constraints(chain))
     figures = {"triangle": triangle([chain.samples], params)}
     chain.model.logposterior(chain.best_fit())
     for name, likelihood in chain.model.likelihood.items():

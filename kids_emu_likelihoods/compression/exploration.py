@@ -31,29 +31,39 @@ def best_fit(model: Compressible, space: Space) -> Fiducial:
     """Gauss–Newton steps from the run's reference point."""
     from scipy.optimize import least_squares
 
-    def predict(unit: Array) -> Array:
-        draw = space(space.mean + space.sigma * unit)
-        return prediction(model, *draw[:2]) if draw else np.full(len(model.data), np.nan)
+    def at(unit: Array) -> Array:
+        return space.mean + space.sigma * unit
 
-    def derivatives(unit: Array) -> Array:
-        here, steps = predict(unit), STEP * np.eye(len(unit))
-        rows = np.array([predict(unit + step) - here for step in steps])
-        for i in np.flatnonzero(np.isnan(rows[:, 0])):  # at an edge of the prior
-            rows[i] = np.nan_to_num(here - predict(unit - steps[i]))
-        return rows / STEP
+    def jacobian(unit: Array) -> Array:
+        derivatives = linearised(model, space, at(unit))[1]
+        return np.vstack([model.whitening @ derivatives.T, np.eye(len(unit))])
 
     fit = least_squares(
-        lambda unit: np.append(model.whitening @ (predict(unit) - model.data), unit),
+        lambda unit: np.append(
+            model.whitening @ (_predicted(model, space, at(unit)) - model.data), unit
+        ),
         (space.start - space.mean) / space.sigma,
-        jac=lambda unit: np.vstack([model.whitening @ derivatives(unit).T, np.eye(len(unit))]),
+        jac=jacobian,
         bounds=((space.low - space.mean) / space.sigma, (space.high - space.mean) / space.sigma),
         ftol=1e-5,
         max_nfev=50,
     )
     covariance = np.linalg.inv(fit.jac.T @ fit.jac) * np.outer(space.sigma, space.sigma)
-    return Fiducial(
-        space.mean + space.sigma * fit.x, predict(fit.x), derivatives(fit.x), covariance
-    )
+    return Fiducial(at(fit.x), *linearised(model, space, at(fit.x)), covariance)
+
+
+def linearised(model: Compressible, space: Space, x: Array) -> tuple[Array, Array]:
+    """The model at `x`, and its derivatives for a change of one prior width."""
+    here, steps = _predicted(model, space, x), STEP * np.diag(space.sigma)
+    rows = np.array([_predicted(model, space, x + step) - here for step in steps])
+    for i in np.flatnonzero(np.isnan(rows[:, 0])):  # at an edge of the prior
+        rows[i] = np.nan_to_num(here - _predicted(model, space, x - steps[i]))
+    return here, rows / STEP
+
+
+def _predicted(model: Compressible, space: Space, x: Array) -> Array:
+    draw = space(x)
+    return prediction(model, *draw[:2]) if draw else np.full(len(model.data), np.nan)
 
 
 class Posterior:

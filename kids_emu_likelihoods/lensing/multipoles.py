@@ -43,6 +43,6 @@ class Multipoles:
         return (edges[:-1, None] + half * (x + 1)).ravel(), (half * weights).ravel()
 
 
-def spin_factor(ell: Array) -> Array:
+def spin_factor(ell: np.ndarray) -> Array:
     """The shear's C_ℓ on the curved sky, over the flat sky's."""
     return (ell + 2) * (ell + 1) * ell * (ell - 1) / (ell + 0.5) ** 4

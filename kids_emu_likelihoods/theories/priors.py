@@ -20,10 +20,10 @@ def limits(model: Any) -> Array:
     return np.where(np.isfinite(whole), whole, most).reshape(-1, 2).T
 
 
-def probes(model: Any, theory: Any) -> Iterator[dict[str, float]]:
-    """The inputs of `theory` at the prior's corners, and over its edges, faces and interior."""
+def probes(model: Any, *components: Any) -> Iterator[dict[str, float]]:
+    """The inputs of `components` at the prior's corners, and over its edges, faces and interior."""
     low, high = limits(model)
-    relevant = [theory in components for components in model.sampled_dependence.values()]
+    relevant = [not set(components).isdisjoint(used) for used in model.sampled_dependence.values()]
     unit = np.random.default_rng(0).uniform(-0.4, 1.4, (PROBES if any(relevant) else 1, len(low)))
     if 2 ** sum(relevant) <= MOST_CORNERS:
         corners = np.array(list(product((0, 1), repeat=sum(relevant))))
@@ -31,7 +31,7 @@ def probes(model: Any, theory: Any) -> Iterator[dict[str, float]]:
     for sampled in low + (high - low) * unit.clip(1e-12, 1 - 1e-12):
         inputs = model.parameterization.to_input(sampled)
         if -np.inf not in model.prior.logps_external(inputs):
-            yield {name: inputs[name] for name in theory.input_params}
+            yield {name: inputs[name] for one in components for name in one.input_params}
 
 
 def in_far_tail(model: Any, inputs: Mapping[str, float]) -> bool:

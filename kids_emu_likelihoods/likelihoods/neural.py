@@ -1,0 +1,135 @@
+"""A likelihood that `kids-emu sbi` learned from simulations."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from cobaya.log import LoggedError
+from scipy.linalg import inv
+
+from .. import options
+from ..arrays import Array
+from ..cosmology.parameters import same_value
+from ..emulation.physics import within
+from ..errors import InputError
+from ..sbi.learned import A_IA, LearnedLikelihood, read_spectra
+from ..theories import priors
+from ..theories.base import CosmologyTheory
+from ..theories.evaluator import Evaluator, OutOfRange
+from ..theories.settings import EXTENT
+from .base import DataLikelihood
+
+REMEDY = "Narrow the prior, limit a derived parameter with `bounds`, or simulate wider ranges."
+
+
+class NeuralLikelihood(DataLikelihood):
+    r"""Cosmic-shear pseudo-spectra, with a likelihood learned from simulations."""
+
+    file: str | None
+    spectra: str | None
+    density: str
+
+    @classmethod
+    def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
+        return [Path(str(options[n])).expanduser() for n in ("file", "spectra") if options[n]]
+
+    @classmethod
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+        if limits := _load(given["file"]).ranges.get(A_IA):
+            return {A_IA: params[A_IA] | {"prior": {"min": limits[0], "max": limits[1]}}}
+        return {}
+
+    def initialize(self) -> None:
+        with self.reporting():
+            self.check_options()
+            self.learned = learned = _load(self.file)
+            self.density = options.choice("density", self.density, learned.densities)
+            spectra, source = learned.spectra, self.spectra or self.file
+            if self.spectra:
+                spectra = read_spectra(Path(self.spectra).expanduser(), *learned.record["shape"])
+            elif learned.record["truth"]:
+                self.mpi_info("These data are SIMULATED, for %s.", learned.record["truth"])
+            assert spectra is not None
+            self.data = learned.vectors @ spectra
+            learned.require_simulated(self.data, source)
+
+    @property
+    def covariance(self) -> Array:
+        """Of the compressed data, averaged over the prior."""
+        whitening = self.learned.scatter.whitening
+        return inv(whitening.T @ whitening)
+
+    def get_requirements(self) -> dict[str, Any]:
+        # Any product ties it to the theory. Asking for a parameter could take that from the theory.
+        return {"rdrag": None}
+
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        self._theory = theory = provider.requirement_providers["rdrag"]
+        with self.reporting():
+            if not isinstance(theory, CosmologyTheory):
+                raise InputError(f"{self} needs Emulator, MopedEmulator or CLASS as its theory.")
+            settings = theory.settings(provider.model)
+            self._evaluator = Evaluator(settings, theory.physics, theory.bounded, power=True)
+            self._require_as_simulated(provider.model)
+
+    def _require_as_simulated(self, model: Any) -> None:
+        """The settings and fixed values must be the simulations', and the prior within theirs."""
+        simulated, own = self.learned.record["settings"], self._evaluator.settings
+        for inputs in priors.probes(model, self._theory, self):
+            point = None
+            with suppress(OutOfRange):  # the theory's own concern, unless it is CLASS
+                point = self._evaluator(self._theory.translated(inputs))
+            if point is None:
+                continue
+            values = {**own, **point.values}
+            for name, value in simulated.items():
+                if name not in EXTENT and not same_value(values.get(name), value):
+                    raise InputError(
+                        f"The simulations have {name} = {value}, and this run has "
+                        f"{values.get(name)}. Fix it at that value, or simulate this model."
+                    )
+            if self._theory.outside != "reject" and not within(self.learned.ranges, values):
+                raise InputError(f"The prior reaches {self._excess(values)}. {REMEDY}")
+
+    def _excess(self, values: Mapping[str, float]) -> str:
+        ranges = self.learned.ranges
+        name = next(name for name in ranges if not within({name: ranges[name]}, values))
+        return f"{name} = {values[name]:.4g}, outside the simulated {ranges[name]}"
+
+    def _point(self, nuisance: Mapping[str, float]) -> Array | None:
+        """The run's current point as a row of the learned parameters, unless it is rejected."""
+        state = self._theory.current_state
+        try:
+            point: Any = state.get("point") or self._evaluator(
+                self._theory.translated(state["params"])
+            )
+            values = {n: nuisance[n] if n == A_IA else point.values[n] for n in self.learned.ranges}
+            if within(self.learned.ranges, values):
+                return np.array([list(values.values())])
+            excess = self._excess(values)
+        except OutOfRange as error:
+            excess = str(error)
+        if self._theory.outside == "reject" or priors.in_far_tail(
+            self.provider.model, self.provider.params
+        ):
+            return None
+        raise LoggedError(self.log, "%s", f"The run has reached {excess}. {REMEDY}")
+
+    def chi2(self, values: Mapping[str, float]) -> float:
+        point = self._point(values)
+        return np.inf if point is None else -2 * self.learned(self.data, point, self.density).item()
+
+    def predict(self, values: Mapping[str, float]) -> Array:
+        point = self._point(values)
+        if point is None:
+            raise ValueError("This point lies outside the simulated ranges.")
+        return self.learned.trend(point[0]) + self.learned.scatter.mean
+
+
+def _load(file: str | None) -> LearnedLikelihood:
+    if not (file and Path(str(file)).expanduser().is_file()):
+        raise InputError(f"`file: {file}` must name the .npz file that `kids-emu sbi` wrote.")
+    return LearnedLikelihood.load(Path(str(file)).expanduser())

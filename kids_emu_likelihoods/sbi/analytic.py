@@ -1,0 +1,75 @@
+"""The simulator's mean and a Gaussian covariance in closed form, which the compression uses."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Array
+from ..cosmology.interface import Cosmology
+from ..gaussian import cholesky, dense
+from ..lensing.limber import Limber
+from ..lensing.model import ShearModel
+from ..lensing.multipoles import Multipoles, spin_factor
+from ..lensing.redshifts import Sources
+from ..lensing.statistic import Statistic
+from ..lensing.survey import Survey, Systematics, Values, layout
+from .simulator import Simulator
+
+
+class Offset(Systematics):
+    """The power of the additive and PSF biases, at their means."""
+
+    def __init__(self, bins: int, bands: Array) -> None:
+        super().__init__("sbi", bins)
+        self.bands = bands
+
+    def additive(self, values: Values) -> Array:
+        return self.bands
+
+
+def analytic_model(simulator: Simulator, data: Array, fiducial: Cosmology) -> ShearModel:
+    """Limber's spectra, seen through the mask, as a model of `data`."""
+    galaxies, estimator, footprint = simulator.galaxies, simulator.estimator, simulator.footprint
+    dz, m, *additive = galaxies.bias_means
+    counts = galaxies.counts
+    offset = estimator.of_sums(counts, counts * galaxies.offsets(*additive), 0 * counts)
+    z, density = galaxies.mean_sources.z, galaxies.mean_sources.density
+    sources = Sources(
+        z, np.array([np.interp(z - s, z, n, 0, 0) for s, n in zip(dz, density, strict=True)])
+    )
+    multipoles, ell = Multipoles(2, estimator.lmax, stride=2), estimator.ell[2:].astype(float)
+    filters = estimator.filters(galaxies.counts)[..., 2:] * spin_factor(ell)
+    gains = np.outer(1 + m, 1 + m)[np.triu_indices(len(m))]
+    bands = [("C_ell", x) for x in np.sqrt(estimator.edges[1:] * estimator.edges[:-1])]
+
+    limber = Limber(sources, multipoles)
+    cone = limber.lightcone(fiducial)
+    lensing, _ = limber.kernels(cone)
+    area = footprint.mask.sum() * footprint.pixel_area
+    noise = galaxies.mean_sigma_e**2 * area / galaxies.counts.sum(axis=1)
+    # Unlike the signal, the noise is not smoothed by the pixels. This is close enough to compress.
+    mixing = filters.mean(axis=0) / estimator.pixel_window[2:] ** 2
+    statistic = Statistic(bands, multipoles, ell, np.ones_like(ell), mixing)
+    return ShearModel(
+        Survey(
+            name="the simulated survey",
+            sources=sources,
+            multipoles=multipoles,
+            operator=gains[:, None, None] * filters @ multipoles.interpolation(ell),
+            points=layout(sources.bins, bands),
+            data=data,
+            covariance=statistic.covariance(
+                limber.spectra(lensing, lensing, cone.power), noise, area
+            ),
+            systematics=Offset(sources.bins, offset.reshape(len(gains), -1)),
+        )
+    )
+
+
+def with_simulated_covariance(model: ShearModel, mocks: Array) -> ShearModel:
+    """With the covariance of `mocks`, shrunk towards the analytic one as far as they are few."""
+    from sklearn.covariance import ledoit_wolf
+
+    factor = dense(cholesky(model.survey.covariance, model.survey.name))
+    covariance = factor @ ledoit_wolf(mocks @ model.whitening.T)[0] @ factor.T
+    return ShearModel(replace(model.survey, covariance=covariance))

@@ -1,0 +1,85 @@
+"""Running many simulations, so that an interruption loses none that were saved."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache, partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..errors import InputError
+from ..files import checksum, fingerprint, load_archive, save_archive
+from ..runner import run_jobs
+from ..surveys.analytic_nz import table_file
+from ..theories.trained_files import trained_file
+from .config import A_IA, Config
+from .footprint import MAPS
+from .galaxies import depth_tables
+from .simulator import DEFAULTS, Simulator
+
+# Pixels for each job. A job is a second or two, or one simulation if that takes longer.
+BATCH = 1_300_000
+
+
+def simulator_of(config: Config) -> Simulator:
+    """It is kept, so that forked jobs inherit it."""
+    return _simulator(json.dumps(config.survey), _survey_key(config.survey))
+
+
+def simulate_one(config: Config, x: Array, label: str, index: int = 0) -> Array:
+    """The same for the same arguments, whichever process runs it."""
+    seed = [config.seed, zlib.crc32(label.encode()), index]
+    return simulator_of(config)(config.cosmology(x), config(x).values[A_IA], seed)
+
+
+def simulate(config: Config, points: Array, label: str, folder: Path, **running: Any) -> Array:
+    """A simulation at each of `points`, from `folder` if it is there already."""
+    pixels = 12 * simulator_of(config).footprint.nside ** 2
+    size = 1 if config.theory == "CLASS" else min(max(BATCH // pixels, 1), 100)
+    physics = checksum(trained_file(config.physics))
+    key = [version("kids_emu_likelihoods"), config.theory, physics, config.fixed, config.seed]
+    key += [list(config.ranges), _survey_key(config.survey)]
+    jobs = {}
+    for start in range(0, len(points), size):
+        batch = points[start : start + size]
+        name = fingerprint(key, start, [f"{number:.9g}" for number in batch.ravel()])
+        jobs[folder / f"{label}-{name}.npz"] = (start, batch)
+    # A copy has none of the cached values, which are too large to send to each job.
+    failures = run_jobs(partial(_job, replace(config), label), jobs, label=label, **running)
+    if failures:
+        raise InputError(
+            f"{len(failures)} batches of simulations did not finish. The first: "
+            f"{next(iter(failures.values()))}. The same command tries those again."
+        )
+    return np.vstack([load_archive(file, "simulations")[1]["spectra"] for file in jobs])
+
+
+def _job(config: Config, label: str, job: tuple[int, Array], file: Path) -> None:
+    start, points = job
+    spectra = [simulate_one(config, x, label, index) for index, x in enumerate(points, start)]
+    metadata = {"params": list(config.ranges), "start": start}
+    save_archive(file, "simulations", metadata, {"points": points, "spectra": spectra})
+
+
+def _survey_key(survey: Mapping[str, Any]) -> str:
+    given = DEFAULTS | dict(survey)
+    files = [Path(given[name]) for name in MAPS if given[name]] + [table_file(given["nz"])]
+    files += [file for row in depth_tables(given) for file in row]
+    return fingerprint(
+        given, [_checksum(f, f.stat().st_mtime_ns) for f in files if f and f.is_file()]
+    )
+
+
+@lru_cache(maxsize=256)
+def _checksum(file: Path, _modified: int) -> str:
+    return checksum(file)
+
+
+@lru_cache(maxsize=2)
+def _simulator(survey: str, _key: str) -> Simulator:
+    return Simulator(json.loads(survey))

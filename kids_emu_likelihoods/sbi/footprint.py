@@ -1,0 +1,94 @@
+"""The maps of a survey's mask, depth and PSF: the user's, or simulated."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import healpy as hp
+import numpy as np
+
+from .. import options
+from ..arrays import Array
+from ..errors import InputError
+from ..surveys.simulated import WHOLE_SKY
+from ..surveys.text_tables import require_readable
+
+MAPS = ("mask", "depth", "psf")
+POINTING_NSIDE = 64  # its pixels are about a square degree, as KiDS's exposures are
+DEPTH_MEAN, DEPTH_SCATTER = 3.1, 0.6
+PSF_SCATTER = 0.02
+HOLES = 0.03
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The HEALPix pixels, in ring order, that the survey sees, and its conditions there."""
+
+    nside: int
+    pixels: np.ndarray
+    mask: Array  # the share of each that is seen
+    depth: Array
+    psf: Any  # its complex ellipticity
+
+    @classmethod
+    def from_options(cls, given: dict[str, Any]) -> Self:
+        nside = options.integer("nside", given["nside"], 8, 2048)
+        if not hp.isnsideok(nside, nest=True):
+            raise InputError(f"`nside` must be a power of 2, not {nside}.")
+        maps = _simulated(nside, options.number("area", given["area"], 100, WHOLE_SKY))
+        maps |= {name: _read(name, given[name], nside) for name in MAPS if given[name]}
+        mask = np.nan_to_num(maps["mask"][0])
+        if not (mask.any() and 0 <= mask.min() <= mask.max() <= 1):
+            raise InputError(
+                f"The mask {given['mask']} is empty, or is not from 0 to 1. Give the share of "
+                "each pixel that the survey sees."
+            )
+        pixels = np.flatnonzero(mask)
+        for name in ("depth", "psf"):
+            if not np.isfinite(maps[name][:, pixels]).all():
+                raise InputError(
+                    f"{given[name]} has no value in some of the mask. Fill or mask those."
+                )
+        depth, (e1, e2) = maps["depth"][0, pixels], maps["psf"][:, pixels]
+        return cls(nside, pixels, mask[pixels], depth, e1 + 1j * e2)
+
+    @property
+    def pixel_area(self) -> float:
+        return hp.nside2pixarea(self.nside)
+
+    def on_the_sky(self, values: Array) -> Array:
+        """Whole maps, from rows of values in the footprint."""
+        maps = np.zeros((*values.shape[:-1], hp.nside2npix(self.nside)))
+        maps[..., self.pixels] = values
+        return maps
+
+
+def _read(name: str, given: Any, nside: int) -> Array:
+    file, fields = Path(given), (0, 1) if name == "psf" else (0,)
+    require_readable(file, 4 * 10**9)
+    try:
+        maps = np.atleast_2d(hp.read_map(file, field=fields, dtype=float))
+    except (OSError, ValueError, IndexError, KeyError) as error:
+        raise InputError(
+            f"{file} is not a HEALPix file with {len(fields)} map(s) of the {name} ({error})."
+        ) from None
+    if (own := hp.get_nside(maps)) != nside:
+        raise InputError(
+            f"{file} has nside {own}, and the simulation has {nside}. Bring every map to the "
+            "same resolution, for example with healpy.ud_grade, and set `nside` to it."
+        )
+    return np.where(hp.mask_bad(maps), np.nan, maps)
+
+
+def _simulated(nside: int, area: float) -> dict[str, Array]:
+    """A patch on the equator, three times as long as wide, of exposures that differ."""
+    random, own = np.random.default_rng(0), min(nside, POINTING_NSIDE)
+    lon, lat = hp.pix2ang(own, np.arange(hp.nside2npix(own)), lonlat=True)
+    seen = random.random(len(lon)) > HOLES
+    remoteness = np.where(seen, np.maximum(abs(lon - 180) / 3, abs(lat)), np.inf)
+    mask = np.zeros(len(lon))
+    mask[np.argsort(remoteness, kind="stable")[: round(len(lon) * area / WHOLE_SKY)]] = 1
+    depth = random.normal(DEPTH_MEAN, DEPTH_SCATTER, len(lon))
+    psf = random.normal(0, PSF_SCATTER, (2, len(lon)))
+    maps = {"mask": mask, "depth": depth, "psf": psf}
+    return {name: np.atleast_2d(hp.ud_grade(values, nside)) for name, values in maps.items()}

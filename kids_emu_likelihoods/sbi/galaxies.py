@@ -1,0 +1,142 @@
+"""A survey's galaxies: how many there are in each pixel, where, and how well they are measured."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .. import options
+from ..arrays import Array
+from ..errors import InputError
+from ..lensing.correlations import ARCMIN
+from ..lensing.redshifts import Sources
+from ..surveys.analytic_nz import binned_sources
+from ..surveys.nz_files import read_nz
+from .footprint import DEPTH_MEAN, Footprint
+
+# KiDS-1000's ten classes of depth, and the depth that stands for each.
+DEPTH_EDGES = np.array([2.328, 2.566, 2.805, 3.043, 3.281, 3.519, 3.757, 3.995, 4.233])
+DEPTHS = 2.209 + 0.238 * np.arange(10)
+# By bin: KiDS-1000's figures, and the limits on each. A slope is with respect to depth.
+FIGURES: dict[str, tuple[Any, float, float]] = {
+    "density": ([0.717425, 1.300479, 2.577931, 2.010033, 2.564117], 0, 100),
+    "density_slope": ([-0.035002, -0.041813, -0.242983, -0.250177, -0.416808], -20, 20),
+    "sigma_e": ([0.266639, 0.256873, 0.279306, 0.255245, 0.261484], 0, 1),
+    "sigma_e_slope": ([0.001811, 0.0013, -0.000859, -0.00062, 0.002394], -0.1, 0.1),
+    "z_slope": ([-0.0007, -0.0002, -0.0037, -0.0083, -0.0187], -0.1, 0.1),
+    "dz_mean": (0, -0.2, 0.2),
+    "dz_sigma": ([0.0106, 0.0113, 0.0118, 0.0087, 0.0097], 0, 0.1),
+    "m_mean": ([-0.009, -0.011, -0.015, 0.002, 0.007], -0.2, 0.2),
+    "m_sigma": ([0.019, 0.020, 0.017, 0.012, 0.010], 0, 0.2),
+    "c1_mean": ([1.24e-4, 0.21e-4, 3.76e-4, 0.41e-4, -4.57e-4], -0.01, 0.01),
+    "c1_sigma": ([2.09e-4, 1.40e-4, 1.12e-4, 1.29e-4, 1.29e-4], 0, 0.01),
+    "c2_mean": ([1.70e-4, 5.25e-4, 6.54e-4, 8.31e-4, 6.97e-4], -0.01, 0.01),
+    "c2_sigma": ([2.06e-4, 1.34e-4, 1.11e-4, 1.26e-4, 1.26e-4], 0, 0.01),
+    "alpha1_mean": ([-0.0021, 0.0175, 0.0077, 0.0425, -0.0311], -1, 1),
+    "alpha1_sigma": ([0.0136, 0.0095, 0.0076, 0.0113, 0.0085], 0, 1),
+    "alpha2_mean": ([0.0166, 0.0045, 0.0102, 0.0475, -0.0362], -1, 1),
+    "alpha2_sigma": ([0.0142, 0.0093, 0.0079, 0.0089, 0.0083], 0, 1),
+}
+BIASES = ("dz", "m", "c1", "c2", "alpha1", "alpha2")
+
+
+@dataclass(frozen=True)
+class Galaxies:
+    """Arrays are by bin and then pixel. `sources` has a realisation for each class of depth."""
+
+    counts: Array  # expected, before any clustering
+    sigma_e: Array
+    depth_class: np.ndarray
+    sources: Sources
+    psf: Any
+    bias_means: Array  # by each of `BIASES` and bin
+    bias_sigmas: Array
+
+    @classmethod
+    def from_options(cls, given: dict[str, Any], footprint: Footprint) -> Self:
+        tables = depth_tables(given)
+        sources = (
+            _read(tables, given["depth_nz_column"]) if tables else binned_sources(given["nz"])[0]
+        )
+        figures = {
+            name: options.per_bin(name, given[name], sources.bins, low, high)
+            for name, (_, low, high) in FIGURES.items()
+        }
+        if not tables:
+            sources = _moved(sources, np.outer(DEPTHS - DEPTH_MEAN, figures["z_slope"]))
+        depth_class = DEPTH_EDGES.searchsorted(footprint.depth)
+        density, sigma_e = (
+            figures[name][:, None] + np.outer(figures[f"{name}_slope"], DEPTHS[depth_class])
+            for name in ("density", "sigma_e")
+        )
+        if density.min() <= 0 or sigma_e.min() < 0:
+            raise InputError("`density` or `sigma_e` reaches zero at some depth. Lower its slope.")
+        galaxies = cls(
+            density * footprint.mask * footprint.pixel_area / ARCMIN**2,
+            sigma_e,
+            depth_class,
+            sources,
+            footprint.psf,
+            *(np.array([figures[f"{name}_{end}"] for name in BIASES]) for end in ("mean", "sigma")),
+        )
+        model = options.choice("model", given["model"], ("anisotropic", "isotropic"))
+        return galaxies if model == "anisotropic" else galaxies._evened(footprint.mask)
+
+    @property
+    def mean_sources(self) -> Sources:
+        """Each bin's n(z) over the whole survey."""
+        classes = len(self.sources.density)
+        shares = [np.bincount(self.depth_class, row, classes) for row in self.counts]
+        return Sources(self.sources.z, np.einsum("bc,cbz->bz", shares, self.sources.density))
+
+    @property
+    def mean_sigma_e(self) -> Array:
+        return np.sqrt(np.average(self.sigma_e**2, axis=1, weights=self.counts))
+
+    def offsets(self, c1: Array, c2: Array, alpha1: Array, alpha2: Array) -> Any:
+        """The complex ellipticity that each bin's additive and PSF biases put in each pixel."""
+        first, second = np.outer(alpha1, self.psf.real), np.outer(alpha2, self.psf.imag)
+        return first + c1[:, None] + 1j * (second + c2[:, None])
+
+    def _evened(self, mask: Array) -> Self:
+        """The same galaxies spread evenly under the mask, and no pattern of the PSF."""
+        return type(self)(
+            np.outer(self.counts.sum(axis=1), mask / mask.sum()),
+            self.mean_sigma_e[:, None] + 0 * mask,
+            0 * self.depth_class,
+            Sources(self.sources.z, self.mean_sources.density[None]),
+            0 * self.psf,
+            self.bias_means,
+            self.bias_sigmas,
+        )
+
+
+def depth_tables(given: dict[str, Any]) -> list[list[Path]]:
+    """The user's files of n(z), by class of depth and bin."""
+    if not (pattern := given["depth_nz"]):
+        return []
+
+    def path(depth: int, number: int) -> Path:
+        return Path(pattern.replace("{depth}", str(depth)).replace("{bin}", str(number)))
+
+    if "{depth}" not in pattern or "{bin}" not in pattern or given["nz"]:
+        raise InputError("`depth_nz` replaces `nz`, and needs {depth} and {bin} in its name.")
+    bins = next(number for number in range(1, 100) if not path(1, number + 1).exists())
+    return [[path(d + 1, b + 1) for b in range(bins)] for d in range(len(DEPTHS))]
+
+
+def _read(tables: list[list[Path]], column: str | None) -> Sources:
+    each = [[read_nz(f, column, 1, option="depth_nz_column").mean for f in row] for row in tables]
+    z = np.unique([z for row in each for one in row for z in one.z])
+    return Sources(z, np.array([[np.interp(z, s.z, s.density[0], 0, 0) for s in r] for r in each]))
+
+
+def _moved(sources: Sources, shifts: Array) -> Sources:
+    """A realisation for each row of `shifts`."""
+    z = sources.z
+    moved = [
+        [np.interp(z - shift, z, n, 0, 0) for shift, n in zip(row, sources.density, strict=True)]
+        for row in shifts
+    ]
+    return Sources(z, np.array(moved))

@@ -1,0 +1,46 @@
+"""Correlated lognormal maps of the density contrast."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import glass
+import numpy as np
+
+from ..arrays import Array
+
+ITERATIONS = 6
+
+
+def contrasts(windows: Any, spectra: Array, nside: int, random: Any) -> Iterator[Any]:
+    """A map for each window, with `spectra` by shell, shell and multipole."""
+    gaussian = gaussian_spectra(spectra)
+    pairs = [gaussian[i, j] for i, j in glass.spectra_indices(len(windows))]
+    return glass.generate(glass.lognormal_fields(windows), pairs, nside, rng=random)
+
+
+def gaussian_spectra(spectra: Array) -> Array:
+    """Those of the Gaussian fields whose exponentials have `spectra`.
+
+    GLASS solves for one pair at a time, which would take most of a simulation.
+    """
+    to_angles, to_multipoles = _legendre_transforms(spectra.shape[-1])
+    gaussian = np.zeros_like(spectra)
+    for _ in range(ITERATIONS):
+        correlation = np.exp(gaussian @ to_angles)
+        missing = spectra - (correlation - 1) @ to_multipoles
+        missing[..., :2] = 0  # the monopole and dipole do not lens
+        gaussian += np.log1p(missing @ to_angles / correlation) @ to_multipoles
+        gaussian[..., :2] = 0
+    values, vectors = np.linalg.eigh(gaussian.T)
+    values = np.maximum(values, 1e-8 * values[:, -1:])
+    return (vectors * values[:, None] @ vectors.swapaxes(1, 2)).T
+
+
+@cache
+def _legendre_transforms(size: int) -> tuple[Array, Array]:
+    x, steps = np.polynomial.legendre.leggauss(2 * size)
+    legendre = np.polynomial.legendre.legvander(x, size - 1)
+    return (legendre * (2 * np.arange(size) + 1) / (4 * np.pi)).T, 2 * np.pi * steps[
+        :, None
+    ] * legendre

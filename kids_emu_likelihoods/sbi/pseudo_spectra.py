@@ -1,0 +1,80 @@
+"""The estimator that measured and simulated data share: binned E-mode pseudo-C_ℓ."""
+
+import healpy as hp
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import eval_jacobi, j1
+
+from ..arrays import Array
+from ..errors import InputError
+from .footprint import Footprint
+
+
+class PseudoSpectra:
+    """Bands between `edges`, from maps to multipole `lmax`. The mask is not undone."""
+
+    def __init__(self, footprint: Footprint, edges: Array, lmax: int) -> None:
+        self.footprint, self.edges, self.lmax = footprint, edges, lmax
+        self.ell = ell = np.arange(lmax + 1)
+        modes = ((edges[:-1, None] <= ell) & (ell < edges[1:, None])) * (2 * ell + 1)
+        if not modes.any(axis=1).all():
+            raise InputError("A band holds no multipole. Use fewer `bands`, or a wider `ell`.")
+        self.binning = modes / modes.sum(axis=1, keepdims=True)
+        # Each stored a_ℓm with m > 0 stands for two.
+        degree, order = hp.Alm.getlm(lmax)
+        self._weights = self.binning[:, degree] * np.where(order, 2, 1) / (2 * degree + 1)
+
+    @property
+    def pixel_window(self) -> Array:
+        """What averaging over a pixel does to each multipole, taking it for a disc."""
+        x = (self.ell + 0.5) * np.sqrt(self.footprint.pixel_area / np.pi)
+        return 2 * j1(x) / x
+
+    def of_catalogue(
+        self, ra: ArrayLike, dec: ArrayLike, e1: ArrayLike, e2: ArrayLike, bin: ArrayLike
+    ) -> Array:
+        """From galaxies at angles in degrees, with HEALPix's signs of e and bins from 1."""
+        size, numbers = hp.nside2npix(self.footprint.nside), np.asarray(bin, int)
+        slots = (numbers - 1) * size + hp.ang2pix(self.footprint.nside, ra, dec, lonlat=True)
+        counts, first, second, squares = (
+            np.bincount(slots, weights, numbers.max() * size).reshape(-1, size)[
+                :, self.footprint.pixels
+            ]
+            for weights in (None, e1, e2, np.square(e1) + np.square(e2))
+        )
+        return self.of_sums(counts, first + 1j * second, squares)
+
+    def of_sums(self, counts: np.ndarray, ellipticities: np.ndarray, squares: np.ndarray) -> Array:
+        """From the sums of 1, e and |e|² in each bin and pixel. By pair of bins and then band."""
+        footprint = self.footprint
+        mean_count = counts.sum(axis=1) / footprint.mask.sum()
+        maps = footprint.on_the_sky(np.stack([ellipticities.real, ellipticities.imag], axis=1))
+        E = np.array([hp.map2alm_spin(pair, 2, self.lmax)[0] for pair in maps])
+        first, second = np.triu_indices(len(counts))
+        spectra = (E[first] * E[second].conj()).real @ self._weights.T
+        # Each galaxy's correlation with itself is the shape noise.
+        spectra[first == second] -= (
+            footprint.pixel_area**2 * squares.sum(axis=1)[:, None] / (8 * np.pi)
+        )
+        return (spectra / (mean_count[first] * mean_count[second])[:, None]).ravel()
+
+    def filters(self, counts: Array) -> Array:
+        """From the sky's C_ℓ to the expected bands of each pair, for galaxies in these numbers."""
+        footprint, reach = self.footprint, 3 * self.footprint.nside - 1
+        weights = counts * footprint.mask.sum() / counts.sum(axis=1, keepdims=True)
+        alms = [hp.map2alm(one, reach, iter=0) for one in footprint.on_the_sky(weights)]
+        spectra = [
+            hp.alm2cl(alms[i], alms[j]) for i, j in zip(*np.triu_indices(len(alms)), strict=True)
+        ]
+        # In angle, the weights' correlation function simply multiplies ξ+ and ξ−.
+        x, steps = np.polynomial.legendre.leggauss(self.lmax + reach // 2 + 2)
+        terms = np.transpose(np.array(spectra) * (2 * np.arange(reach + 1) + 1) / (4 * np.pi))
+        correlations = np.polynomial.legendre.legval(x, terms) * steps
+        degree = np.maximum(self.ell - 2, 0)[:, None]
+        filters = 0
+        for sign, powers in ((1, (0, 4)), (-1, (4, 0))):
+            wigner = (
+                (1 + sign * x) ** 2 / 4 * eval_jacobi(degree, *powers, x) * (self.ell >= 2)[:, None]
+            )
+            filters = filters + (self.binning @ wigner * correlations[:, None]) @ wigner.T
+        return filters * (2 * self.ell + 1) / 4 * self.pixel_window**2
