@@ -4,7 +4,7 @@ With the folder of a finished `kids-emu sbi sbi.yaml`, also a likelihood step an
 from ignoring variable depth. Run: python benchmarks/sbi.py [FOLDER]
 """
 
-from timing import report, seconds_each, valid_points  # isort: skip
+from timing import report, seconds_each  # isort: skip
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -29,13 +29,12 @@ def plain_glass(simulator, cosmology, seed):
     footprint, galaxies, windows = simulator.footprint, simulator.galaxies, simulator.shells.windows
     nside, lmax, random = footprint.nside, simulator.estimator.lmax, np.random.default_rng(seed)
     matter, fields = simulator.shells.matter(cosmology), glass.lognormal_fields(windows)
-    spectra = [matter.spectra[i, j] * (i - j < 2) for i, j in glass.spectra_indices(len(fields))]
-    spectra = [one if one.any() else one[:0] for one in spectra]
-    maps = list(
-        glass.generate(
-            fields, glass.solve_gaussian_spectra(fields, spectra), nside, ncorr=1, rng=random
-        )
-    )
+    matter.spectra[..., :2] = matter.spectra[..., 2:3]
+    # Neighbours alone are correlated, which spares GLASS most of its solving.
+    pairs = glass.spectra_indices(len(fields))
+    spectra = [matter.spectra[i, j] if i - j < 2 else np.empty(0) for i, j in pairs]
+    gaussian = [one.clip(0) for one in glass.solve_gaussian_spectra(fields, spectra)]
+    maps = list(glass.generate(fields, gaussian, nside, ncorr=1, rng=random))
     visibility = footprint.on_the_sky(footprint.mask)
     per_arcmin2 = galaxies.counts.sum(axis=1) / (KIDS_AREA * 3600)
     shares = simulator.shells.populations(galaxies.sources, np.zeros(5))[0].clip(0)
@@ -73,7 +72,11 @@ def depth_bias(folder, mocks=100):
     """Pairs of mocks with the same sky and noise, of which one lacks an effect."""
     config, learned = Config.read(folder / "sbi.yaml"), LearnedLikelihood.load(folder / "sbi.npz")
     no_leakage = {f"alpha{i}_{end}": 0 for i in (1, 2) for end in ("mean", "sigma")}
-    surveys = {"isotropic": {"model": "isotropic"}, "variable depth": no_leakage, "and PSF": {}}
+    surveys = {
+        "isotropic": {"model": "isotropic"},
+        "variable depth": no_leakage,
+        "variable depth and PSF": {},
+    }
     points, means = np.tile(list(config.truth.values()), (mocks, 1)), {}
     for name, changes in surveys.items():
         varied = replace(config, survey=config.survey | changes)
@@ -91,7 +94,7 @@ if __name__ == "__main__":
     for name in sys.argv[1:]:
         model = get_model(f"{name}/sbi.run.yaml")
         report(
-            "NeuralLikelihood, one step", seconds_each(model.logposterior, valid_points(model, 500))
+            "NeuralLikelihood, one step", seconds_each(model.logposterior, model.prior.sample(500))
         )
         depth_bias(Path(name))
     resolutions()

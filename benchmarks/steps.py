@@ -53,8 +53,34 @@ def supernovae():
     )
 
 
+def empty_model(count):
+    """Cobaya's own cost, around a theory and a likelihood that do nothing."""
+    from cobaya import Likelihood, Theory, get_model
+
+    class Nothing(Theory):
+        def get_allow_agnostic(self):
+            return True
+
+        def get_nothing(self):
+            return None
+
+    class Flat(Likelihood):
+        def get_requirements(self):
+            return ["nothing"]
+
+        def logp(self, **_):
+            return 0
+
+    params = {
+        f"p{i}": {"prior": {"min": 0, "max": 1}, "ref": {"min": 0, "max": 1}} for i in range(count)
+    }
+    model = get_model({"theory": {"t": Nothing}, "likelihood": {"l": Flat}, "params": params})
+    return seconds_each(model.logposterior, valid_points(model, 1000))
+
+
 def main():
     model, points, ours = both_steps("kv450")
+    report("Cobaya around empty components", empty_model(model.prior.d()))
     (likelihood,), (theory,) = model.likelihood.values(), model.theory.values()
     optional("kv450 on CLASS", lambda: on_class("kv450", points), ours)
     optional(

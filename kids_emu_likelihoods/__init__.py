@@ -17,6 +17,8 @@ _MODULES = {
     "JLABinned": "likelihoods.jla_binned",
     "CosmicShear": "likelihoods.cosmic_shear",
     "NeuralLikelihood": "likelihoods.neural",
+    "Posterior": "analysis.posterior",
+    "PowerSpectrum": "analysis.power_spectrum",
     "ShearSpectra": "analysis.spectra",
 }
 __all__ = list(_MODULES)

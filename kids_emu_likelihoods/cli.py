@@ -67,6 +67,13 @@ def compare(args: argparse.Namespace) -> None:
             sys.exit(DISAGREEMENT)
 
 
+def fisher(args: argparse.Namespace) -> None:
+    from .fisher import fisher
+
+    forecast = fisher(args.run_file, output=args.output, force=args.force, params=args.params)
+    print(forecast, "Wrote " + " and ".join(map(str, forecast.files)), sep="\n")
+
+
 def nz(args: argparse.Namespace) -> None:
     from .photometry import Catalogue, infer_nz
 
@@ -146,6 +153,12 @@ def parser() -> argparse.ArgumentParser:
     sub = command(validate, "report a trained file's errors on held-out CLASS runs")
     sub.add_argument("file", help="a trained file, or a shipped physics such as hmcode2016")
     sub.add_argument("--figure", help="where to draw them (default: NAME.validation.png)")
+
+    sub = command(fisher, "find a run's best fit, its Fisher errors and a proposal matrix")
+    sub.add_argument("run_file", metavar="RUN", help="a run's yaml file")
+    sub.add_argument("-o", "--output", help="the files' prefix (default: OUTPUT.fisher)")
+    sub.add_argument("-f", "--force", action="store_true", help="replace existing files")
+    sub.add_argument("--params", nargs="+", metavar="NAME", help="the ellipses' parameters")
 
     sub = command(nz, "infer realisations of n(z) from each galaxy's photometric likelihood")
     sub.add_argument("catalogue", help="a .npz file with z_edges, likelihood, bin and weight")

@@ -12,6 +12,7 @@ import pytest
 from helpers import model
 
 from kids_emu_likelihoods.cli import main
+from kids_emu_likelihoods.fisher import fisher
 from kids_emu_likelihoods.montepython import install
 
 MAIN = "from kids_emu_likelihoods.cli import main; main()"
@@ -104,6 +105,16 @@ def test_montepythons_own_likelihoods_run_beside_ours(checkout, kv450_data, clas
     )
     assert len(exact) == 3
     assert emulated == pytest.approx(exact, rel=2e-3)
+
+
+def test_it_reads_the_covmat_of_fisher(checkout, kv450_data):
+    main(["init", "kv450"])
+    forecast = fisher("kv450.yaml", output="mine")
+    output = montepython(checkout, example(checkout, "kv450"), "-c", "mine.covmat", "-N", "20")
+    assert "20 steps done" in output
+    variance = forecast.errors[forecast.names.index("ln_A_s_1e10")] ** 2
+    first = re.search(r"\[\[ *(\S+)", output[output.rindex("ln10^{10}A_s'") :])[1]
+    assert float(first) == pytest.approx(variance, rel=0.01)
 
 
 def test_a_chain_without_classy_has_the_right_posterior(checkout):

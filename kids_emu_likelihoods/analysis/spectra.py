@@ -1,20 +1,19 @@
 """Angular spectra of cosmic shear, with no sampler."""
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
-from ..cosmology.parameters import ALIASES, VARIES
 from ..errors import InputError
 from ..lensing.limber import Limber
 from ..lensing.multipoles import Multipoles
 from ..lensing.survey import pair_numbers
 from ..surveys.nz_files import checked_sources
-from ..theories.evaluator import Evaluator, OutOfRange
+from .cosmologies import Cosmologies
 
 
 class Spectra(NamedTuple):
@@ -28,7 +27,8 @@ class Spectra(NamedTuple):
 class ShearSpectra:
     """The spectra at `ell` of bins with the n(z) in the rows of `nz`, for any cosmology.
 
-    Call it with the emulator's parameters as keywords, under CLASS's names.
+    Call it with the emulator's parameters as keywords, under CLASS's names. Parameters that are
+    arrays make a batch, whose shape leads that of each spectrum.
     """
 
     def __init__(
@@ -49,22 +49,14 @@ class ShearSpectra:
         self._limber = Limber(checked_sources("`nz`", z, nz), multipoles, refinement=4)
         self._from_nodes = multipoles.interpolation(ell).T
         self._pairs = pair_numbers(len(nz))
-        self._physics = physics
-        self._evaluators: dict[frozenset[str], Evaluator] = {}
+        self._cosmologies = Cosmologies(physics)
 
-    def __call__(self, **params: float) -> Spectra:
+    def __call__(self, **params: Any) -> Spectra:
+        return Spectra(*np.moveaxis(self._cosmologies.map(self._spectra, params), -4, 0))
+
+    def _spectra(self, cosmology: Cosmology) -> Array:
         limber = self._limber
-        cone = limber.lightcone(self._cosmology({ALIASES.get(n, n): v for n, v in params.items()}))
-        G, I = limber.kernels(cone)  # noqa: E741
-        spectra = limber.spectra(np.array([G, G, I, I]), np.array([G, I, G, I]), cone.power)
-        GG, GI, IG, II = (spectra @ self._from_nodes)[:, self._pairs]
-        return Spectra(GG, GI + IG, II)
-
-    def _cosmology(self, params: Mapping[str, float]) -> Cosmology:
-        if (names := frozenset(params)) not in self._evaluators:
-            settings = dict.fromkeys(params, VARIES)
-            self._evaluators[names] = Evaluator(settings, self._physics, {}, power=True)
-        try:
-            return self._evaluators[names](params).cosmology  # type: ignore[union-attr]
-        except OutOfRange as excess:
-            raise InputError(f"The cosmology has {excess}.") from None
+        cone = limber.lightcone(cosmology)
+        pairs = product(limber.kernels(cone), repeat=2)
+        GG, GI, IG, II = (limber.spectra(first, second, cone.power) for first, second in pairs)
+        return (np.stack([GG, GI + IG, II], axis=-3) @ self._from_nodes)[..., self._pairs, :]

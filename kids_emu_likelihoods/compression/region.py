@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class Region:
     def radius(self, x: Array) -> float:
         unit = (x - self.centre).dot(self.to_unit)
         return math.sqrt(unit.dot(unit))
+
+    def holds(self, x: Array) -> Any:
+        """Whether each row of `x` lies inside."""
+        unit = (x - self.centre).dot(self.to_unit)
+        return np.vecdot(unit, unit) <= 1
 
     def weight(self, x: Array) -> float:
         """1 inside, 0 outside the shell, and smooth between."""

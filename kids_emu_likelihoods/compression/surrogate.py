@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..emulation.inputs import coordinates
 from ..emulation.regressors import Fitter, Regressor
+from ..numbers import row
 from .problem import Compressible, Draw, Values
 from .region import Region
 from .targets import Coefficients, Target
@@ -79,7 +80,22 @@ class InUse:
         self._decode = surrogate.target.decoder(model)
 
     def locate(self, values: Values) -> Array:
-        return np.array(coordinates(self.surrogate.inputs, values))
+        return row(*coordinates(self.surrogate.inputs, values))
+
+    def coefficients(self, values: Values) -> Array:
+        """The compressed prediction, for a surrogate of MOPED coefficients."""
+        surrogate: Any = self.surrogate
+        learned = surrogate.regressor(self.locate(values)).dot(surrogate.basis) + surrogate.mean
+        return surrogate.target.compressed(self.model, learned, values)
+
+    def chi2_of_each(self, batch: Values) -> Any:
+        """For a shear likelihood. It is NaN for the points that must be taken one at a time."""
+        target, region = self.surrogate.target, self.surrogate.region
+        if self.variance or not isinstance(target, Coefficients) or not self.knows_variance:
+            return np.nan
+        residuals = target.compression.data - self.coefficients(batch)
+        chi2 = np.vecdot(residuals, residuals) + target.compression.constant
+        return np.where(region.holds(self.locate(batch)), chi2, np.nan)
 
     def chi2(self, x: Array, values: Values) -> float:
         """The surrogate's own χ², at the inputs `x`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from ..numbers import linear, row, unflattened
 from .moped import Compression
 from .problem import Compressible, Finish, Values
 
@@ -31,10 +32,13 @@ class Coefficients:
 
     def compressed(self, model: Compressible, learned: Array, values: Values) -> Array:
         vectors = self.compression.vectors
-        compressed = np.dot(model.weights(values), learned.reshape(-1, len(vectors)))
-        if (offset := model.offset(values)) is not None:
-            compressed += vectors.dot(offset)
-        return compressed
+        weights, terms = row(*model.weights(values)), unflattened(learned, (-1, len(vectors)))
+        if type(weights) is np.ndarray and weights.ndim == 1:
+            compressed = linear(weights.__matmul__, terms)
+        else:
+            compressed = linear(lambda each: each.sum(axis=-2), weights[..., None] * terms)
+        offset = model.offset(values)
+        return compressed if offset is None else compressed + offset.dot(vectors.T)
 
     def decoder(self, model: Compressible) -> Finish:
         finish = model.finish(self.compression)

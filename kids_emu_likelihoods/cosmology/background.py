@@ -1,6 +1,6 @@
 """Distances in a w0–wa universe with curvature and massive neutrinos, as CLASS has them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from ..arrays import Array
+from ..numbers import exp, interpolated, row
 from .interface import Grid
 
 HUBBLE_DISTANCE = 2997.92458  # Mpc/h
@@ -59,7 +60,7 @@ class Relics(NamedTuple):
     def massive(self, a: Any) -> Any:
         """The massive neutrinos' Ω h² times a⁴, at each scale factor in `a`."""
         temperature = self.T_ncdm * self.T_cmb
-        energy = np.interp(a * (self.mass / (BOLTZMANN * temperature)), _MASSES, _ENERGIES)
+        energy = interpolated(a * (self.mass / (BOLTZMANN * temperature)), _MASSES, _ENERGIES)
         return self.species * PHOTON_DENSITY * temperature**4 * energy
 
     def massless(self) -> float:
@@ -133,15 +134,14 @@ class Background:
         nodes = quadrature(grid)
         matter, curvature = self.omega_b + self.omega_cdm, self.Omega_k * self.h**2
         radiation, dark = self.relics.massless(), self._dark_energy
-        rate = np.dot((radiation, matter, curvature), nodes.dilution) + _massive(self.relics, grid)
-        if self.w0 == -1 and self.wa == 0:
+        rate = row(radiation, matter, curvature).dot(nodes.dilution) + _massive(self.relics, grid)
+        if type(self.w0) is type(self.wa) is float and self.w0 == -1 and self.wa == 0:
             return rate + dark
-        return rate + dark * np.exp(np.dot((1 + self.w0 + self.wa, self.wa), nodes.dark_energy))
+        return rate + dark * exp(row(1 + self.w0 + self.wa, self.wa).dot(nodes.dark_energy))
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         """The comoving radial distance χ and the Hubble distance c/H, in Mpc."""
-        both = quadrature(grid).matrix.dot(self.squared_rate(grid) ** -0.5)
-        return both[: len(grid.z)], both[len(grid.z) :]
+        return quadrature(grid).distances(self.squared_rate(grid) ** -0.5)
 
 
 def transverse(chi: Array, Omega_k: float, h: float) -> Array:
@@ -157,6 +157,10 @@ class Quadrature(NamedTuple):
     dilution: Array  # of radiation, matter and curvature
     dark_energy: Array  # the two terms in the logarithm of its density
     matrix: Array  # from 100 km/s/Mpc / H at the nodes to χ and c/H on the grid
+
+    def distances(self, inverse_rate: Array) -> tuple[Array, Array]:
+        both, count = inverse_rate.dot(self.matrix.T), len(self.matrix) // 2
+        return both[..., :count], both[..., count:]
 
 
 @lru_cache(maxsize=64)
@@ -174,13 +178,26 @@ def quadrature(grid: Grid) -> Quadrature:
     return Quadrature(a, a ** np.c_[[-4, -3, -2]], 3 * np.array([-np.log(a), a - 1]), matrix)
 
 
-# Cached because most runs fix the neutrino mass.
-@lru_cache(maxsize=8)
-def _massive_today(relics: Relics) -> float:
-    return float(relics.massive(1.0))
+def _cached_if_fixed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Most runs fix the neutrino mass. A batch of masses cannot be a key."""
+    cached = lru_cache(maxsize=8)(function)
+
+    def call(*args: Any) -> Any:
+        try:
+            return cached(*args)
+        except TypeError:
+            return function(*args)
+
+    return call
 
 
-@lru_cache(maxsize=8)
+@_cached_if_fixed
+def _massive_today(relics: Relics) -> Any:
+    density = relics.massive(1.0)
+    return float(density) if isinstance(density, float) else density
+
+
+@_cached_if_fixed
 def _massive(relics: Relics, grid: Grid) -> Array:
     nodes = quadrature(grid)
     return relics.massive(nodes.a) * nodes.dilution[0]

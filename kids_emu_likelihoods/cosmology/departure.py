@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..arrays import Array, spline_matrix
+from ..numbers import entries, exp
 from .background import Background, quadrature
 from .interface import Cosmology, Grid
 
@@ -32,13 +33,12 @@ class Departed:
 
     def __init__(self, background: Background, departure: Array) -> None:
         self.background = background
-        self.Omega_m = background.Omega_m * float(np.exp(departure[0]))
-        self._ln_ratios = departure[1:]
+        self.Omega_m = background.Omega_m * exp(entries(departure[..., :1])[0])
+        self._ln_ratios = departure[..., 1:]
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
-        ratios = np.exp(_to_quadrature(grid) @ self._ln_ratios)
-        both = quadrature(grid).matrix @ (ratios * self.background.squared_rate(grid) ** -0.5)
-        return both[: len(grid.z)], both[len(grid.z) :]
+        ratios = exp(self._ln_ratios.dot(_to_quadrature(grid).T))
+        return quadrature(grid).distances(ratios * self.background.squared_rate(grid) ** -0.5)
 
 
 @lru_cache(maxsize=64)

@@ -7,6 +7,7 @@ from scipy.interpolate import CubicSpline
 from scipy.special import spherical_jn
 
 from ..arrays import Array
+from ..numbers import at_least, exp, row
 from .background import Background
 from .interface import Cosmology, Grid
 
@@ -48,6 +49,6 @@ class Suppression:
 
     def __call__(self, background: Background) -> Array:
         w0, wa = background.w0, background.wa
-        dark_over_matter = np.exp(np.dot((w0 + wa, wa), self._exponents))
-        dark_over_matter *= max(1 / background.Omega_m - 1, 0)
-        return self._integral.dot((1 + dark_over_matter) ** -0.55 - 1)
+        today = at_least(1 / background.Omega_m - 1, 0)
+        dark_over_matter = today * exp(row(w0 + wa, wa).dot(self._exponents))
+        return ((1 + dark_over_matter) ** -0.55 - 1).dot(self._integral.T)

@@ -49,7 +49,10 @@ class Expansion:
         self.cores = cores.reshape(len(cores), -1)
 
     def __call__(self, coefficients: Array) -> Array:
-        return self.in_z.dot(coefficients.dot(self.cores).reshape(self.shape).dot(self.in_k))
+        cores = coefficients.dot(self.cores).reshape(-1, self.shape[1])
+        if coefficients.ndim == 1:
+            return self.in_z.dot(cores.dot(self.in_k))
+        return self.in_z @ cores.dot(self.in_k).reshape(len(coefficients), self.shape[0], -1)
 
 
 def patterns(basis: Array, axis: int, tolerance: float) -> Array:

@@ -1,6 +1,5 @@
 """The emulator of P(k,z) at one point, as a `Cosmology`."""
 
-import math
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -11,6 +10,7 @@ from ..cosmology.background import Background
 from ..cosmology.departure import Departed
 from ..cosmology.interface import Grid, resampling
 from ..errors import InputError
+from ..numbers import at_least, entries, exp, joined, linear, log, row
 from .components import Expansion, patterns
 from .power import TERMS, PowerEmulator, primordial_basis
 from .regressors import GaussianProcess, Regressor
@@ -30,30 +30,30 @@ class EmulatedCosmology:
         self.emulator = emulator
         self._ln_growth, added = emulator.inputs.growth(background)
         self.point = {**point, **added} if added else point
-        x = np.array(emulator.inputs.of_scalars(self.point))
+        x = emulator.inputs.of_scalars(self.point)
         expansion = (
             Departed(background, emulator.departure(x)) if emulator.departure else background
         )
         self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
-        self.scalars = emulator.scalars(x).tolist()
+        self.scalars = entries(emulator.scalars(x))
         self._features: list[Array] = []
 
-        unit_sigma8 = self.scalars[0] + self._ln_growth.item(0)
-        to_S8 = math.sqrt(self.Omega_m / 0.3)
+        unit_sigma8 = self.scalars[0] + entries(self._ln_growth[..., :1])[0]
+        to_S8 = (self.Omega_m / 0.3) ** 0.5
         if "ln_A_s_1e10" in point:
             ln_A = point["ln_A_s_1e10"]
         elif "A_s" in point:
-            ln_A = math.log(max(1e10 * point["A_s"], TINY))
+            ln_A = log(at_least(1e10 * point["A_s"], TINY))
         else:
             sigma8 = point["sigma8"] if "sigma8" in point else point["S8"] / to_S8
-            ln_A = 2 * (math.log(max(sigma8, TINY)) - unit_sigma8)
-        sigma8 = math.exp(unit_sigma8 + ln_A / 2)
+            ln_A = 2 * (log(at_least(sigma8, TINY)) - unit_sigma8)
+        sigma8 = exp(unit_sigma8 + ln_A / 2)
         self.derived = {
             "ln_A_s_1e10": ln_A,
-            "A_s": 1e-10 * math.exp(ln_A),
+            "A_s": 1e-10 * exp(ln_A),
             "sigma8": sigma8,
             "S8": sigma8 * to_S8,
-            "rs_drag": math.exp(self.scalars[-1]),
+            "rs_drag": exp(self.scalars[-1]),
         }
         if emulator.departure:
             self.derived |= {"Omega_m": self.Omega_m, "omega_m": self.Omega_m * background.h**2}
@@ -61,9 +61,9 @@ class EmulatedCosmology:
     def regressor_inputs(self) -> dict[str, Array]:
         """What each term's regressor sees of this point."""
         inputs = self.emulator.inputs
-        boost = np.array(inputs.of_boost(self.point, self.derived["ln_A_s_1e10"], self.scalars))
+        boost = inputs.of_boost(self.point, self.derived["ln_A_s_1e10"], self.scalars)
         return {
-            "transfer": np.array(inputs.of_transfer(self.point)),
+            "transfer": inputs.of_transfer(self.point),
             "smooth": boost,
             "wiggles": boost,
         }
@@ -74,10 +74,10 @@ class EmulatedCosmology:
             self._features = [_features(fitted[n], x) for n, x in self.regressor_inputs().items()]
         readouts, expansion, in_z = _on_grid(self.emulator, grid, nonlinear)
         tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
-        terms = map(np.dot, self._features, readouts)
-        table = expansion(np.concatenate([(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
+        terms = [features.dot(one) for features, one in zip(self._features, readouts, strict=False)]
+        table = linear(expansion, joined([row(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
         if self.emulator.growth:
-            table += in_z.dot(2 * self._ln_growth)[:, None]
+            table += (2 * self._ln_growth).dot(in_z.T)[..., None]
         return table
 
 

@@ -1,6 +1,5 @@
 """The coordinates in which each part of P(k,z) is simplest to regress."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,12 +9,13 @@ from ..arrays import Array
 from ..cosmology.background import Background
 from ..cosmology.growth import Suppression
 from ..cosmology.parameters import EVOLUTIONS, FEEDBACK
+from ..numbers import entries, log, row
 from .design import LOGARITHMIC
 from .physics import Physics
 
 # P(k) is more evenly curved in these functions of the parameters.
-WARPS: dict[str, Callable[[float], float]] = {"m_ncdm": lambda mass: math.sqrt(abs(mass))}
-WARPS |= dict.fromkeys(LOGARITHMIC, lambda value: math.log(abs(value)))
+WARPS: dict[str, Callable[[float], float]] = {"m_ncdm": lambda mass: abs(mass) ** 0.5}
+WARPS |= dict.fromkeys(LOGARITHMIC, lambda value: log(abs(value)))
 # How much growth dark energy has cost since z = 1, from z = 3 to 1, and before z = 3.
 EPOCHS = ("late_growth", "middle_growth", "early_growth")
 EARLY = "dark_energy_at_recombination"
@@ -46,17 +46,17 @@ class Inputs:
         if self._suppression is None:
             return self._none, {}
         ln_growth = self._suppression(background)
-        today, at_1, at_3, early = ln_growth.take((0, -3, -2, -1)).tolist()
+        today, at_1, at_3, early = entries(ln_growth.take((0, -3, -2, -1), -1))
         added = today - at_1, at_1 - at_3, at_3, early
-        return ln_growth[:-3], dict(zip((*EPOCHS, EARLY), added, strict=True))
+        return ln_growth[..., :-3], dict(zip((*EPOCHS, EARLY), added, strict=True))
 
-    def of_scalars(self, point: Mapping[str, float]) -> list[float]:
-        return coordinates(self.scalars, point)
+    def of_scalars(self, point: Mapping[str, float]) -> Array:
+        return row(*coordinates(self.scalars, point))
 
-    def of_transfer(self, point: Mapping[str, float]) -> list[float]:
-        return coordinates(self.transfer, point)
+    def of_transfer(self, point: Mapping[str, float]) -> Array:
+        return row(*coordinates(self.transfer, point))
 
-    def of_boost(self, point: Mapping[str, float], ln_A: float, scalars: Any) -> list[float]:
+    def of_boost(self, point: Mapping[str, float], ln_A: float, scalars: Any) -> Array:
         _, large, middle, small, _ = scalars
         x = coordinates(self.boost, point)
         if self._neutrino_share:
@@ -64,12 +64,12 @@ class Inputs:
             x[self.boost.index("m_ncdm")] = point["m_ncdm"] / matter
         if self._baryon_share:
             matter = point["omega_cdm"] + point["omega_b"]
-            x[self.boost.index("omega_b")] = math.log(point["omega_b"] / matter)
+            x[self.boost.index("omega_b")] = log(point["omega_b"] / matter)
         amplitude = middle + ln_A / 2
         if self._suppression:  # at z = 1, the middle of the redshifts that matter
-            amplitude += point["middle_growth"] + point["early_growth"]
+            amplitude = amplitude + point["middle_growth"] + point["early_growth"]
         slopes = [middle - large, small - middle] if self.tilted else []
-        return [*x, amplitude, *slopes]
+        return row(*x, amplitude, *slopes)
 
 
 def coordinates(names: Sequence[str], point: Mapping[str, float]) -> list[float]:

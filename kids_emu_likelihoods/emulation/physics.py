@@ -43,6 +43,11 @@ class Physics:
         """Whether `point`, which gives values by name, lies in a trained region."""
         return within(self.bounds, point) and any(within(b, point) for b in self.regions.values())
 
+    def covers_each(self, batch: Any) -> Any:
+        """The same for each point of a batch."""
+        regions = sum(within_each(box, batch) for box in self.regions.values())
+        return within_each(self.bounds, batch) & (regions > 0)
+
     def excess(self, point: Mapping[str, float]) -> str:
         """In words, where a point that is not covered leaves the trained ranges."""
         if not within(self.hull, point):
@@ -65,6 +70,14 @@ def within(ranges: Ranges, point: Any) -> bool:
         if not low <= value <= high and not low <= float(f"{value:.9g}") <= high:
             return False
     return True
+
+
+def within_each(ranges: Ranges, batch: Any) -> Any:
+    """Which points of a batch lie in the box `ranges`."""
+    inside: Any = True
+    for name, (low, high) in ranges.items():
+        inside = inside & (low <= batch[name]) & (batch[name] <= high)
+    return inside
 
 
 def _words(ranges: Ranges) -> str:

@@ -34,7 +34,7 @@ class AGN:
 
     def __call__(self, chi: Array) -> tuple[Array, Array]:
         """The share of P below the cut-off, and 1 − b² at A_bary = 1, for `chi` in Mpc/h."""
-        linear = self._at_unit_distance - self._slopes * np.log10(chi)[:, None]
-        dip, Ex, Dx, below_cut = linear[0], linear[1], linear[2], linear[3]
+        linear = self._at_unit_distance - self._slopes * np.log10(chi)[..., None, :, None]
+        dip, Ex, Dx, below_cut = linear.swapaxes(0, -3)
         kept = np.minimum(np.maximum(below_cut, 0), 1)
         return kept, self._A * np.exp(dip * dip * dip) - Dx * np.exp(Ex)

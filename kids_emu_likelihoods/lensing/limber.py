@@ -4,12 +4,13 @@ The work is split by what it depends on. `Limber` holds what the survey fixes, `
 what a cosmology adds, and `Limber.spectra` does what is left for the nuisance parameters.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, spline_matrix
 from ..cosmology.interface import Cosmology, Grid
+from ..numbers import entries
 from .multipoles import LN_K_STEP, Multipoles
 from .redshifts import Sources
 from .shells import Shells
@@ -76,32 +77,36 @@ class Limber:
         """Everything that does not depend on a nuisance parameter."""
         lit, shells = len(self.z), len(self.edges) - 1
         chi, hubble_distance = cosmology.distances(self.distance_grid)
-        today, Omega_m = hubble_distance[0], cosmology.Omega_m
-        root_depth = np.sqrt(hubble_distance[1 : lit + 1] * self._widths)
-        ln_linear = cosmology.ln_power(self.growth_grid, nonlinear=False)[:, 0]
-        inverse_growth = np.exp(0.5 * (ln_linear[0] - ln_linear[1:]))
+        (today,), Omega_m = entries(hubble_distance[..., :1]), cosmology.Omega_m
+        root_depth = np.sqrt(hubble_distance[..., 1 : lit + 1] * self._widths)
+        ln_linear = cosmology.ln_power(self.growth_grid, nonlinear=False)[..., 0]
+        inverse_growth = np.exp(0.5 * (ln_linear[..., :1] - ln_linear[..., 1:]))
         return Lightcone(
             hubble_distance=today,
-            chi=chi[1 : shells + 1],
+            chi=chi[..., 1 : shells + 1],
             lensing=(1.5 * Omega_m / today**2) * (1 + self.z) * root_depth,
             alignment=ALIGNMENT_AMPLITUDE
             * Omega_m
             * inverse_growth
-            / (root_depth * chi[1 : lit + 1]),
-            power=self._power(cosmology, chi[shells + 1 :]),
+            / (root_depth * chi[..., 1 : lit + 1]),
+            power=self._power(cosmology, chi[..., shells + 1 :]),
         )
 
     def _power(self, cosmology: Cosmology, chi: Array) -> Array:
         table = cosmology.ln_power(self.power_grid, nonlinear=True)
         t, start = np.modf((self._ln_farthest - np.log(chi)) / LN_K_STEP - 1)
-        if not (start[-1] > 0 and start[0] + self._reach <= table.shape[1]):
+        start, batch = start.astype(int), table.ndim == 3
+        highest, lowest = (start.max(), start.min()) if batch else (start[0], start[-1])
+        if not (lowest > 0 and highest + self._reach <= table.shape[-1]):
             raise ValueError("Distances are far from those of any H0 between 30 and 150 km/s/Mpc")
         # For each start in the table, a view of the four neighbours of every multipole's k.
         shape = (table.size - self._reach + 1, len(self.ell), 4)
         windows = np.ndarray(shape, float, table, strides=(8, 8 * self._stride, 8))
-        weights = (t[:, None] ** POWERS).dot(CUBIC)
-        ln_power = windows[self._row_starts + start.astype(int)] @ weights[:, :, None]
-        return np.exp(self._rows_to_shells.dot(ln_power[:, :, 0]))
+        if batch:
+            start += table[0].size * np.arange(len(table))[:, None]
+        weights = t[..., None] ** POWERS @ CUBIC
+        ln_power = windows[self._row_starts + start] @ weights[..., None]
+        return np.exp(self._rows_to_shells @ ln_power[..., 0])
 
     def _galaxies(self, shifts: Array) -> tuple[Array, Array]:
         """The share of each bin's galaxies in each shell, and beyond each lit one's near edge."""
@@ -110,17 +115,18 @@ class Limber:
         return beyond[..., :-1] - beyond[..., 1:], beyond[..., : len(self.z)]
 
     def kernels(
-        self, cone: Lightcone, shifts: Array | None = None, eta_IA: float = 0
+        self, cone: Lightcone, shifts: Array | None = None, eta_IA: Any = None
     ) -> tuple[Array, Array]:
         """Each bin's lensing kernel, and its alignment kernel for A_IA = −1."""
         lit = len(self.z)
         share, beyond = self._unshifted if shifts is None else self._galaxies(shifts)
-        nearness = (share / cone.chi)[..., ::-1].cumsum(axis=-1)[..., : -lit - 1 : -1]
-        efficiency = beyond - cone.chi[:lit] * nearness
+        chi = cone.chi[..., None, :]
+        nearness = (share / chi)[..., ::-1].cumsum(axis=-1)[..., : -lit - 1 : -1]
+        efficiency = beyond - chi[..., :lit] * nearness
         alignment = cone.alignment
-        if eta_IA:
+        if eta_IA is not None:
             alignment = alignment * ((1 + self.z) / (1 + ALIGNMENT_PIVOT)) ** eta_IA
-        return cone.lensing * efficiency, alignment * share[..., :lit]
+        return cone.lensing[..., None, :] * efficiency, alignment[..., None, :] * share[..., :lit]
 
     def spectra(self, first: Array, second: Array, power: Array) -> Array:
         """C_ℓ of each pair (i, j) of bins, from kernel i of `first` and j of `second`."""

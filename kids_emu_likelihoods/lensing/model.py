@@ -8,6 +8,7 @@ from ..arrays import Array
 from ..cosmology.background import HUBBLE_DISTANCE
 from ..cosmology.interface import Cosmology
 from ..gaussian import multiplier, whitening
+from ..numbers import linear, over_matrices
 from .baryons import AGN
 from .limber import Lightcone, Limber
 from .survey import Survey, Values
@@ -42,7 +43,7 @@ class ShearModel:
         if self.agn is None:
             return Prepared(cone, None)
         h = HUBBLE_DISTANCE / cone.hubble_distance
-        kept, suppression = self.agn(h * cone.chi[: len(self.limber.z)])
+        kept, suppression = self.agn(h * cone.chi[..., : len(self.limber.z)])
         power = cone.power * kept
         return Prepared(cone._replace(power=power), power * suppression)
 
@@ -51,23 +52,28 @@ class ShearModel:
         cone, agn_loss = prepared
         systematics = self.survey.systematics
         lensing, alignment = self.limber.kernels(
-            cone, systematics.shifts(values), values.get(systematics.eta_IA, 0)
+            cone, systematics.shifts(values), values.get(systematics.eta_IA)
         )
-        kernels = lensing - values.get(systematics.A_IA, 0) * alignment
+        kernels = lensing - over_matrices(values.get(systematics.A_IA, 0)) * alignment
         power = cone.power
         if agn_loss is not None:
-            power = power - values.get(systematics.A_bary, 0) * agn_loss
+            power = power - over_matrices(values.get(systematics.A_bary, 0)) * agn_loss
         return self.limber.spectra(kernels, kernels, power)
 
     def bands(self, spectra: Array) -> Array:
         """Every band of every pair, for these spectra."""
+        if self._operator.ndim == 2:
+            return spectra @ self._operator
         return (spectra[..., None, :] @ self._operator)[..., 0, :]
 
     def measured(self, bands: Array, values: Values) -> Array:
         """The data points among `bands`, with the bias of the shear calibration."""
         if (calibration := self.survey.systematics.calibration(values)) is not None:
             first, second = self.limber.pairs
-            bands = bands * (calibration[first] * calibration[second])[:, None]
+            bands = bands * (calibration.take(first, -1) * calibration.take(second, -1))[..., None]
+        return linear(self._in_data, bands)
+
+    def _in_data(self, bands: Array) -> Array:
         return bands.reshape(*bands.shape[:-2], -1).take(self._slots, axis=-1)
 
     def observed(self, bands: Array, values: Values) -> Array:
@@ -84,10 +90,12 @@ class ShearModel:
 
     def chi2_of(self, prediction: Array) -> float:
         """χ², or −2 ln of the likelihood's mean over the realisations of n(z)."""
-        residual = prediction - self.survey.data
-        if residual.ndim == 1:
-            residual = self._whiten(residual)
+        if prediction.ndim == 1:
+            residual = self._whiten(prediction - self.survey.data)
             return float(residual.dot(residual))
-        residual = residual @ self.whitening.T
-        each = np.vecdot(residual, residual)
+        each = self.chi2_of_each(prediction)
         return float(each.min() - 2 * np.log(np.exp((each.min() - each) / 2).mean()))
+
+    def chi2_of_each(self, predictions: Array) -> Array:
+        residuals = (predictions - self.survey.data) @ self.whitening.T
+        return np.vecdot(residuals, residuals)

@@ -26,7 +26,7 @@ class Sources:
     def fraction_beyond(self, z: Array, shifts: Array) -> Array:
         """The exact integral of n(z′ − shift) over z′ > z, for each bin and each z."""
         starts, offsets, pieces = self._pieces
-        x = z - shifts[:, None]
+        x = z - shifts[..., None]
         piece = self.z.searchsorted(x)
         x -= starts.take(piece)
         terms = pieces.take(piece + offsets, axis=-1)

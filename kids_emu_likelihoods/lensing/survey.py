@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import InputError
 from ..gaussian import Matrix
+from ..numbers import row
 from .multipoles import Multipoles
 from .redshifts import Sources
 
@@ -32,7 +33,7 @@ class Systematics:
 
     def shifts(self, values: Values) -> Array | None:
         """How far each bin's n(z) moves up, if the survey has shifts."""
-        return np.array([values.get(name, 0.0) for name in self.dz])
+        return row(*[values.get(name, 0.0) for name in self.dz])
 
     def additive(self, values: Values) -> Array | None:
         """What is added to each band (columns) of each pair (rows), if anything is."""
@@ -54,7 +55,7 @@ class CalibratedSystematics(Systematics):
         return [*super().nonlinear(), *self.m]
 
     def calibration(self, values: Values) -> Array:
-        return np.array([1 + values.get(name, 0.0) for name in self.m])
+        return row(*[1 + values.get(name, 0.0) for name in self.m])
 
 
 def pair_numbers(bins: int) -> np.ndarray:
@@ -70,8 +71,8 @@ def layout(bins: int, bands: list[tuple[str, float]]) -> np.recarray:
     A band is a statistic and a scale. Bins count from 1, and `slot` numbers the points.
     """
     pairs = np.transpose(np.triu_indices(bins)) + 1
-    rows = [(i, j, *band) for i, j in pairs for band in bands]
-    return np.array([(slot, *row) for slot, row in enumerate(rows)], LABELS).view(np.recarray)
+    labels = [(i, j, *band) for i, j in pairs for band in bands]
+    return np.array([(slot, *one) for slot, one in enumerate(labels)], LABELS).view(np.recarray)
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ class ShearTerms:
         """Each term, for every band of every pair."""
         prepared = self.model.prepare(cosmology)
         limber, systematics = self.model.limber, self.systematics
-        shifts, eta = systematics.shifts(values), values.get(systematics.eta_IA, 0)
+        shifts, eta = systematics.shifts(values), values.get(systematics.eta_IA)
         lensing, alignment = limber.kernels(prepared.cone, shifts, eta)
         first, second = (
             np.array([lensing, lensing, alignment, alignment]),

@@ -24,6 +24,7 @@ class DataLikelihood(Component, Likelihood):
     # What the data were measured from. Two likelihoods of the same objects are correlated.
     _objects: str | None = None
     _compressed: Callable[[dict[str, float]], float] | None = None
+    _surrogate: Any = None
 
     def chi2(self, values: Mapping[str, float]) -> float:
         """−2 ln L for the current cosmology and these nuisance parameters."""
@@ -44,9 +45,16 @@ class DataLikelihood(Component, Likelihood):
         """The vector that `compressible` models, for the current cosmology."""
         return self.predict(values)
 
-    def use_compressed(self, chi2: Callable[[dict[str, float]], float]) -> None:
+    def use_compressed(
+        self, chi2: Callable[[dict[str, float]], float], surrogate: Any = None
+    ) -> None:
         """Take χ² from now on from this function of the nuisance parameters."""
-        self._compressed = chi2
+        self._compressed, self._surrogate = chi2, surrogate
+
+    @property
+    def surrogate(self) -> Any:
+        """The `InUse` that gives its compressed prediction, on `MopedEmulator`."""
+        return self._surrogate
 
     def prediction(self, **nuisance: float) -> Array:
         """The model of `data` for the cosmology evaluated last.

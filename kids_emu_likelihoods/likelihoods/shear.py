@@ -140,6 +140,14 @@ class ShearLikelihood(DataLikelihood):
     def chi2(self, values: Mapping[str, float]) -> float:
         return self.model.chi2(self._prepared(), values)
 
+    def chi2_of_each(self, cosmology: Any, batch: Mapping[str, Any]) -> Any:
+        """For a batch of points on an emulator. It is NaN for any to be taken one at a time."""
+        if self.surrogate:
+            return self.surrogate.chi2_of_each(batch)
+        if self._compressed or self.nz_average is not None:
+            return np.nan
+        return self.model.chi2_of_each(self.model.prediction(self.model.prepare(cosmology), batch))
+
     def compressible(self, theory: Any) -> ShearTerms | None:
         if self.nz_average is not None:
             self.mpi_info("An average over n(z) is not compressed, and takes the full path.")

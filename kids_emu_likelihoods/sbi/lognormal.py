@@ -1,5 +1,6 @@
 """Correlated lognormal maps of the density contrast."""
 
+import logging
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from ..arrays import Array
 
 ITERATIONS = 6
+logging.getLogger("healpy").setLevel(logging.WARNING)  # it would log two lines for each map
 
 
 def contrasts(windows: Any, spectra: Array, nside: int, random: Any) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.linalg import block_diag
 
 from .. import options
 from ..arrays import Array
@@ -9,6 +10,7 @@ from ..lensing.correlations import ARCMIN
 from ..lensing.multipoles import Multipoles
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey, Systematics, Values, layout
+from ..numbers import entries, exp, row, unflattened
 from .nz_files import centres, chosen
 from .releases import Files, Release
 
@@ -44,8 +46,9 @@ class KiDS450Systematics(Systematics):
 
         self.resetting = resetting and (resetting[0], np.linalg.cholesky(resetting[1]))
         f = MULTIPOLES.nodes * (MULTIPOLES.nodes + 1) / (2 * np.pi)
-        self.ln_pair_noise = np.log(np.outer(np.sqrt(noise[first] * noise[second]), f))[..., None]
-        self.b_windows = windows / f * (np.arange(windows.shape[1]) >= BANDS["EE"])[:, None]
+        self.ln_pair_noise = np.log(np.outer(np.sqrt(noise[first] * noise[second]), f)).ravel()
+        in_b_modes = (np.arange(windows.shape[1]) >= BANDS["EE"])[:, None]
+        self.b_windows = block_diag(*(windows / f * in_b_modes)).T
 
     def nonlinear(self) -> list[str]:
         return [self.eta_IA, "kids450_m"]
@@ -58,13 +61,13 @@ class KiDS450Systematics(Systematics):
 
     def additive(self, values: Values) -> Array:
         amplitudes = [values.get(name, 0.0) for name in self.A_noise]
-        bands = np.dot(amplitudes, self.noise_bands).reshape(self.shape)
+        bands = row(*amplitudes).dot(self.noise_bands)
         if self.resetting:
             mean, factor = self.resetting
-            offsets = values["kids450_reset1"], values["kids450_reset2"]
-            amplitude, exponent = (mean + factor.dot(offsets)).tolist()
-            bands += amplitude * (self.b_windows @ np.exp(exponent * self.ln_pair_noise))[..., 0]
-        return bands
+            offsets = row(values["kids450_reset1"], values["kids450_reset2"])
+            amplitude, exponent = entries(mean + offsets.dot(factor.T))
+            bands = bands + amplitude * exp(exponent * self.ln_pair_noise).dot(self.b_windows)
+        return unflattened(bands, self.shape)
 
 
 def read_kids450(

@@ -10,6 +10,7 @@ from ..arrays import Array
 from ..lensing.correlations import correlations
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey, Systematics, Values, layout
+from ..numbers import row
 from .releases import Files, Release
 
 RELEASE = Release(
@@ -42,7 +43,8 @@ class KV450Systematics(Systematics):
         self.templates = np.hstack([in_xi_plus, 0 * in_xi_plus])
 
     def additive(self, values: Values) -> Array:
-        return np.dot((values["kv450_dc"] ** 2, values["kv450_Ac"] ** 2), self.templates)
+        c_terms = row(values["kv450_dc"], values["kv450_Ac"])
+        return (c_terms * c_terms).dot(self.templates)[..., None, :]
 
 
 def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..cosmology.background import Background
 from ..cosmology.parameters import AMPLITUDES, VARIES, fixed, require_unambiguous, without
 from ..emulation.emulated import EmulatedCosmology
-from ..emulation.physics import Ranges, within
+from ..emulation.physics import Ranges, within, within_each
 from . import settings as checks
 from .trained_files import load_emulator
 
@@ -64,6 +66,7 @@ class Evaluator:
         self.settings = settings
         self._fixed = fixed(settings)
         departed = ("Omega_m", "omega_m") if self.emulator and self.emulator.departure else ()
+        self.bounds = bounds
         self._early_bounds = without(bounds, (*FROM_POWER, *departed))
         self._late_bounds = without(bounds, self._early_bounds)
 
@@ -97,3 +100,18 @@ class Evaluator:
             if physics.covers(values):
                 return Point(cosmology, values)
         raise OutOfRange(physics.excess(values))
+
+    def batch(self, params: Mapping[str, Any]) -> tuple[Point, Any]:
+        """The same for columns of parameters, and which of those points are served.
+
+        What it gives for the others has no meaning.
+        """
+        assert self.emulator
+        values = {**self._fixed, **params}
+        with np.errstate(all="ignore"):
+            background = Background.from_params(values)
+            values.update(background.derived())
+            cosmology = EmulatedCosmology(self.emulator, background, values)
+        values.update(cosmology.derived)
+        served = within_each(self.bounds, values) & self.emulator.physics.covers_each(values)
+        return Point(cosmology, values), served

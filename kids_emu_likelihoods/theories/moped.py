@@ -45,7 +45,7 @@ class MopedEmulator(Emulator):
                 return likelihood.chi2(nuisance)
             return in_use(values | nuisance, lambda: likelihood.chi2(nuisance))
 
-        likelihood.use_compressed(chi2)
+        likelihood.use_compressed(chi2, in_use)
 
     def _from_file(self, likelihood: Any, model: Any, space: RunSpace) -> Surrogate | None:
         stored = surrogates.stored_in(trained_file(self.physics)) if self.physics else {}

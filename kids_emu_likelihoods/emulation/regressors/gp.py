@@ -8,13 +8,15 @@ one row of kernel values predicts them all.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 from scipy.spatial.distance import cdist
 
 from ...arrays import Array
+from ...jets import Jet
+from ...numbers import joined
 
 LN_LENGTH_LIMITS = (-2.5, 6.0)  # in standard deviations of the input
 LN_NUGGET_LIMITS = (-23.0, 0.0)
@@ -24,10 +26,17 @@ MOST_POINTS_TUNED = 1500
 
 
 class Kernel(NamedTuple):
-    """A correlation as a function of the squared scaled distance s, and −2 d/ds of it."""
+    """A correlation as a function of the squared scaled distance s, −2 d/ds of it, and d²/ds²."""
 
     value: Callable[[Array], Array]
     decline: Callable[[Array], Array]
+    curvature: Callable[[Array], Array]
+
+    def __call__(self, s: Any) -> Any:
+        if type(s) is not Jet:
+            return self.value(s)
+        at = s.value
+        return s.chain(self.value(at), -0.5 * self.decline(at), lambda: self.curvature(at))
 
 
 def _matern(s: Array) -> Array:
@@ -46,13 +55,20 @@ def _matern_decline(s: Array) -> Array:
     return (0.2 + 0.2 * r + s / 15) * np.exp(-r)
 
 
+def _matern_curvature(s: Array) -> Array:
+    r = np.sqrt(np.abs(s))
+    return (1 + r) / 60 * np.exp(-r)
+
+
 def _squared_exponential(s: Array) -> Array:
     return np.exp(-0.5 * s)
 
 
 KERNELS = {
-    "squared_exponential": Kernel(_squared_exponential, _squared_exponential),
-    "matern": Kernel(_matern, _matern_decline),  # ν = 7/2
+    "squared_exponential": Kernel(
+        _squared_exponential, _squared_exponential, lambda s: _squared_exponential(s) / 4
+    ),
+    "matern": Kernel(_matern, _matern_decline, _matern_curvature),  # ν = 7/2
 }
 
 
@@ -120,11 +136,15 @@ class GaussianProcess:
     def basis(self, x: Array) -> Array:
         """The kernel's value at each training point, and then the terms of the trend."""
         columns, to_distances = self._plan
-        terms = (x - self.centre).take(columns, axis=-1)
-        terms[..., 0] = 1
-        terms[..., 1 + len(self.centre) :] **= 2
-        values = KERNELS[self.kernel].value(terms.dot(to_distances))
-        return np.concatenate((values, terms[..., : len(self.weights) - len(self.inputs)]), axis=-1)
+        offsets: Any = x - self.centre
+        if type(offsets) is Jet:
+            terms = joined([1, offsets, offsets * offsets])
+        else:
+            terms = offsets.take(columns, axis=-1)
+            terms[..., 0] = 1
+            terms[..., 1 + len(self.centre) :] **= 2
+        values = KERNELS[self.kernel](terms.dot(to_distances))
+        return joined((values, terms[..., : len(self.weights) - len(self.inputs)]))
 
     @cached_property
     def _plan(self) -> tuple[np.ndarray, Array]:

@@ -1,0 +1,121 @@
+"""A run's posterior in plain Python, for vectorised samplers and for reweighting."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import options
+from ..arrays import Array
+from ..errors import InputError
+from ..jets import Derivatives, Jet
+from .cosmologies import batches, columns
+from .runs import model_of, read_yaml
+
+
+class Posterior:
+    """That of a yaml file, or of the same as a mapping. `names` are its sampled parameters."""
+
+    def __init__(self, run: str | Path | Mapping[str, Any]) -> None:
+        self.model = model = model_of(run if isinstance(run, Mapping) else read_yaml(Path(run)))
+        self.names = list(model.parameterization.sampled_params())
+        theories = list(model.theory.values())
+        self._theory = theories[0] if len(theories) == 1 else None
+        self._in_batches = bool(
+            hasattr(self._theory, "evaluator")
+            and self._theory.evaluator.emulator  # type: ignore[union-attr]
+            and all(hasattr(one, "chi2_of_each") for one in model.likelihood.values())
+        )
+
+    def __call__(self, points: ArrayLike) -> Any:
+        """ln(prior × likelihood) at one point, or at each row of `points`."""
+        points = np.asarray(points, float)
+        if points.ndim not in (1, 2) or points.shape[-1] != len(self.names):
+            raise InputError(
+                f"A point needs a value for each of {', '.join(self.names)}, in order."
+            )
+        if points.ndim == 1:
+            return self.model.logpost(points)
+        results = np.full(len(points), np.nan)
+        if self._in_batches and len(points) > 1:
+            results[:] = sum(
+                pdf.logpdf(x) for pdf, x in zip(self.model.prior.pdf, points.T, strict=True)
+            )
+            allowed = np.flatnonzero(results > -np.inf)
+            for rows in batches(len(allowed)):
+                results[allowed[rows]] += self._ln_rest(points[allowed[rows]])
+        # Whatever is unusual is left to Cobaya, so that it is rejected or refused as in a chain.
+        for row in np.flatnonzero(np.isnan(results)):
+            results[row] = self.model.logpost(points[row])
+        return results
+
+    def _ln_rest(self, points: Array) -> Array:
+        """The external priors and the likelihoods, or NaN."""
+        model, theory = self.model, self._theory
+        assert theory
+        try:
+            inputs, total = self._inputs(columns(self.names, points)), np.zeros((len(points), 1))
+            for prior in model.prior.external.values():
+                total += prior.logp(**{name: inputs[name] for name in prior.params})
+        except (TypeError, ValueError):  # the run has a function that takes single numbers only
+            return np.full(len(points), np.nan)
+        ones = np.ones_like(total)
+        given = {name: inputs[name] * ones for name in theory.input_params if np.ndim(inputs[name])}
+        point, served = theory.evaluator.batch(theory.translated(given))
+        served = (served * ones)[:, 0] > 0
+        if not served.all():
+            total[:] = np.nan
+            for rows in batches(served.sum()):
+                total[np.flatnonzero(served)[rows], 0] = self._ln_rest(points[served][rows])
+            return total[:, 0]
+        for one in model.likelihood.values():
+            values = point.values | {name: inputs[name] for name in one.input_params}
+            total[:, 0] -= 0.5 * one.chi2_of_each(point.cosmology, values)
+        return total[:, 0]
+
+    def _inputs(self, sampled: Mapping[str, Any]) -> dict[str, Any]:
+        """Every input of the run. Cobaya's own conversion logs whatever a function raises."""
+        parameterization = self.model.parameterization
+        inputs = {**parameterization.constant_params(), **sampled}
+        for name, (function, arguments, _) in parameterization._wrapped_input_funcs.items():
+            inputs[name] = function(**{argument: inputs[argument] for argument in arguments})
+        return inputs
+
+    def moped_derivatives(self, point: ArrayLike, order: int = 1) -> dict[str, Derivatives]:
+        """On `MopedEmulator`, each shear likelihood's compressed prediction and its derivatives."""
+        model, theory = self.model, self._theory
+        emulated = {
+            n: one
+            for n, one in model.likelihood.items()
+            if hasattr(one, "chi2_of_each") and one.surrogate
+        }
+        if not (
+            theory and emulated and all(one.surrogate.knows_variance for one in emulated.values())
+        ):
+            raise InputError(
+                "This needs a shear likelihood whose MOPED coefficients MopedEmulator emulates."
+            )
+        if self(point) == -np.inf:
+            raise InputError("The point has zero prior. Choose one within the priors and `bounds`.")
+        sampled = dict(zip(self.names, np.asarray(point, float).tolist(), strict=True))
+        try:
+            inputs = self._inputs(Jet.variables(sampled, options.integer("order", order, 1, 2)))
+        except TypeError as error:
+            raise InputError(
+                "A function in `params` cannot be differentiated. It may use arithmetic, powers, "
+                f"np.exp, np.log and np.sqrt ({error})."
+            ) from None
+        values = theory.evaluator(
+            theory.translated({n: inputs[n] for n in theory.input_params})
+        ).values
+        results = {}
+        for name, one in emulated.items():
+            own = values | {n: inputs[n] for n in one.input_params}
+            if not one.surrogate.surrogate.region.holds(one.surrogate.locate(own).value):
+                raise InputError(
+                    f"The point is too far from the posterior for the surrogate of {name}."
+                )
+            results[name] = one.surrogate.coefficients(own).derivatives(self.names)
+        return results

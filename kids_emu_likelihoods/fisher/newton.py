@@ -1,0 +1,143 @@
+"""Newton steps to the best fit of a Cobaya model, within its priors and `bounds`."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import LinearConstraint, minimize
+
+from ..arrays import Array
+from ..errors import InputError
+from ..likelihoods.shear import ShearLikelihood
+from ..theories import priors
+
+STEP = 0.05  # for derivatives, in each parameter's conditional σ
+MOST_STEPS = 60
+CONVERGED = 2e-4  # a gain in ln(posterior)
+MARGIN = 1e-4  # of a range, kept clear of its ends
+
+
+class Quadratic(NamedTuple):
+    """The posterior around the point `x`."""
+
+    x: Array
+    ln_posterior: float
+    gradient: Array
+    fisher: Array  # of the likelihoods, and of every prior that is not flat
+    derived: Array
+    derived_slopes: Array  # by sampled parameter (rows) and derived one
+
+
+class Newton:
+    """The model must derive each parameter that `bounds` limits."""
+
+    def __init__(self, model: Any, bounds: dict[str, tuple[float, float]]) -> None:
+        self.model = model
+        self.derived = [
+            n for n in model.parameterization.derived_params() if not n.startswith("chi2")
+        ]
+        self._limited = [self.derived.index(name) for name in bounds]
+        self._limits = _narrowed(np.reshape(list(bounds.values()), (-1, 2)).T)
+        self.low, self.high = _narrowed(priors.limits(model))
+        # A flat prior has no curvature, but it limits a parameter about as this would.
+        flat = [pdf.dist.name == "uniform" for pdf in model.prior.pdf]
+        self.flat_priors = np.diag(12 * np.array(flat) / (self.high - self.low) ** 2)
+        # Shear gives its Fisher matrix from the slopes of its prediction, and needs no second ones.
+        self._shear = [
+            one
+            for one in model.likelihood.values()
+            if isinstance(one, ShearLikelihood) and one.nz_average is None
+        ]
+
+    def best_fit(self, start: Array) -> Quadratic:
+        """Levenberg–Marquardt steps from `start`."""
+        first = self.expand(start.clip(self.low, self.high), 1e-3 * (self.high - self.low))
+        here, damping = self.expand(first.x, self.steps(first)), 0.1
+        for _ in range(MOST_STEPS):
+            while (
+                gain := self.model.logpost(x := self._trial(here, damping)) - here.ln_posterior
+            ) <= 0:
+                if (damping := 4 * damping) > 1e9:
+                    return here
+            here, damping = self.expand(x, self.steps(here)), damping / 4
+            if gain < CONVERGED:
+                return here
+        raise InputError(f"No best fit was found in {MOST_STEPS} steps. Move `ref` closer to it.")
+
+    def steps(self, near: Quadratic) -> Array:
+        return STEP * (np.diag(near.fisher) + 12 / (self.high - self.low) ** 2) ** -0.5
+
+    def _trial(self, here: Quadratic, damping: float) -> Array:
+        """The top of the damped quadratic, within the box and the bounds made linear."""
+        ranges = np.diag((self.high - self.low) ** -2)
+        root = np.linalg.inv(np.linalg.cholesky(here.fisher + 12 * damping * ranges)).T
+        limited = here.derived[self._limited]
+        edges = LinearConstraint(
+            np.vstack([root, here.derived_slopes[:, self._limited].T @ root]),
+            np.r_[self.low - here.x, self._limits[0] - limited],
+            np.r_[self.high - here.x, self._limits[1] - limited],
+        )
+        free = here.gradient @ root
+        scale = float(np.linalg.norm(free)) + 1e-9
+        unit = minimize(
+            lambda u: ((u - free) @ (u - free) / (2 * scale), (u - free) / scale),
+            0 * free,
+            jac=True,
+            constraints=edges,
+            method="SLSQP",
+            tol=1e-12,
+        ).x
+        return (here.x + root @ unit).clip(self.low, self.high)
+
+    def expand(self, x: Array, steps: Array) -> Quadratic:
+        """By finite differences, which keep to one side at an edge."""
+        centre, along = self._values(x), []
+        if centre is None:
+            raise InputError(
+                "The posterior is zero at the reference point. Check `ref` and `bounds`."
+            )
+        for step in np.diag(steps):
+            along.append(self._differences(x, step, centre))
+        slopes, curvatures, offsets, there = map(np.array, zip(*along, strict=True))
+        count = 2 + len(self.derived)
+        hessian = np.diag(curvatures[:, 1])
+        # With shear alone, what is left is the priors, and those are independent.
+        if len(self._shear) < len(self.model.likelihood) or self.model.prior.external:
+            for i, j in combinations(range(len(x)), 2):
+                if (corner := self._values(x + offsets[i] + offsets[j])) is not None:
+                    twist = corner[1] - there[i] - there[j] + centre[1]
+                    hessian[i, j] = hessian[j, i] = twist / (offsets[i, i] * offsets[j, j])
+        values, vectors = np.linalg.eigh(-hessian * np.outer(steps, steps))
+        fisher = vectors * values.clip(0) @ vectors.T / np.outer(steps, steps)
+        fisher += slopes[:, count:] @ slopes[:, count:].T
+        return Quadratic(x, centre[0], slopes[:, 0], fisher, centre[2:count], slopes[:, 2:count])
+
+    def _differences(
+        self, x: Array, step: Array, centre: Array
+    ) -> tuple[Array, Array, Array, float]:
+        """The slope and curvature of `_values` along `step`, and a point that way with its rest."""
+        for shrink in (1, 0.1, 0.01, 0.001):
+            for a, b in np.multiply(shrink, ((1, -1), (1, 2), (-1, -2))):
+                first = self._values(x + a * step)
+                if first is not None and (second := self._values(x + b * step)) is not None:
+                    size = step.sum()
+                    near, far = (first - centre) / (a * size), (second - centre) / (b * size)
+                    curvature = 2 * (far - near) / ((b - a) * size)
+                    return near - curvature * a * size / 2, curvature, a * step, first[1]
+        return 0 * centre, 0 * centre, step, centre[1]  # wedged between two edges
+
+    def _values(self, x: Array) -> Array | None:
+        """ln(posterior), that without shear, the derived parameters, and whitened predictions."""
+        result = self.model.logposterior(x, as_dict=True)
+        if result["logpost"] == -np.inf:
+            return None
+        rest = result["logpost"] - sum(result["loglikes"][str(one)] for one in self._shear)
+        predictions = [one.model.whitening @ one.prediction() for one in self._shear]
+        derived = [result["derived"][name] for name in self.derived]
+        return np.concatenate([[result["logpost"], rest], derived, *predictions])
+
+
+def _narrowed(limits: Array) -> Array:
+    low, high = limits
+    margin = MARGIN * np.where(np.isfinite(high - low), high - low, 1)
+    return np.array([low + margin, high - margin])

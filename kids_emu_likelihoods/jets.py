@@ -1,0 +1,157 @@
+"""Numbers that carry their first, and perhaps second, derivatives through a calculation."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Derivatives(NamedTuple):
+    """`first` has one leading axis of parameters, in the order of `names`, and `second` two."""
+
+    names: list[str]
+    value: NDArray
+    first: NDArray
+    second: NDArray | None
+
+
+class Jet:
+    """Along its first axis, `rows` holds a value, its `count` derivatives, and any second ones.
+
+    So a linear function of it is the same function of a batch. A scalar is a column.
+    """
+
+    __slots__ = ("count", "rows")
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, rows: NDArray, count: int) -> None:
+        self.rows, self.count = rows, count
+
+    @classmethod
+    def variables(cls, values: Mapping[str, float], order: int) -> dict[str, Self]:
+        """The parameters to differentiate by, up to the first or second `order`."""
+        count = len(values)
+        rows = np.eye(1 + count + count**2 * (order - 1), count, -1)
+        rows[0] = list(values.values())
+        return {name: cls(rows[:, i : i + 1], count) for i, name in enumerate(values)}
+
+    def derivatives(self, names: list[str]) -> Derivatives:
+        first, second = self.rows[1 : 1 + self.count], self.rows[1 + self.count :]
+        return Derivatives(
+            names,
+            self.rows[0],
+            first,
+            second.reshape(self.count, *first.shape) if len(second) else None,
+        )
+
+    def linear(self, function: Callable[[NDArray], NDArray]) -> "Jet":
+        return Jet(function(self.rows), self.count)
+
+    def chain(self, value: Any, slope: Any, curvature: Callable[[], Any]) -> "Jet":
+        """A function of it, from what that function and its two derivatives are at its value."""
+        rows = self.rows * slope
+        rows[0] = value
+        if len(rows) > 1 + self.count:
+            rows[1 + self.count :] += curvature() * self._outer(self)
+        return Jet(rows, self.count)
+
+    def _outer(self, other: "Jet") -> NDArray:
+        products = self.rows[1 : 1 + self.count, None] * other.rows[1 : 1 + self.count]
+        return products.reshape(-1, *products.shape[2:])
+
+    @property
+    def value(self) -> Any:
+        return self.rows.item(0) if self.rows.size == len(self.rows) else self.rows[0]
+
+    def __add__(self, other: Any) -> "Jet":
+        if type(other) is Jet:
+            return Jet(self.rows + other.rows, self.count)
+        rows = self.rows + 0 * other
+        rows[0] += other
+        return Jet(rows, self.count)
+
+    def __mul__(self, other: Any) -> "Jet":
+        if type(other) is not Jet:
+            return Jet(self.rows * other, self.count)
+        rows = self.rows * other.value + other.rows * self.value
+        rows[0] /= 2
+        if len(rows) > 1 + self.count:
+            rows[1 + self.count :] += self._outer(other) + other._outer(self)
+        return Jet(rows, self.count)
+
+    def __pow__(self, power: float) -> "Jet":
+        x = self.value
+        return self.chain(
+            x**power, power * x ** (power - 1), lambda: power * (power - 1) * x ** (power - 2)
+        )
+
+    def __rpow__(self, base: float) -> "Jet":
+        return (self * np.log(base)).exp()
+
+    def exp(self) -> "Jet":
+        value = np.exp(self.value)
+        return self.chain(value, value, lambda: value)
+
+    def log(self) -> "Jet":
+        x = self.value
+        return self.chain(np.log(x), 1 / x, lambda: -(x**-2))
+
+    def __neg__(self) -> "Jet":
+        return Jet(-self.rows, self.count)
+
+    def __abs__(self) -> "Jet":
+        return self if self.value >= 0 else -self
+
+    def __sub__(self, other: Any) -> "Jet":
+        return self + -other
+
+    def __rsub__(self, other: Any) -> "Jet":
+        return -self + other
+
+    def __truediv__(self, other: Any) -> "Jet":
+        return self * other**-1.0
+
+    def __rtruediv__(self, other: Any) -> "Jet":
+        return self**-1.0 * other
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Any) -> Any:
+        """For an array on the left of an operator, and for NumPy's functions in a user's yaml."""
+        if function not in UFUNCS or (len(arguments) == 2 and arguments[0] is self):
+            return NotImplemented
+        return UFUNCS[function](self, arguments[0])
+
+    # Ranges are checked, and reported, by the value.
+
+    def __le__(self, other: float) -> bool:
+        return self.value <= other
+
+    def __ge__(self, other: float) -> bool:
+        return self.value >= other
+
+    def __format__(self, form: str) -> str:
+        return format(self.value, form)
+
+    # The linear functions that the models use. An index must begin with an ellipsis.
+
+    def __getitem__(self, index: tuple) -> "Jet":
+        return Jet(self.rows[index], self.count)
+
+    def dot(self, matrix: NDArray) -> "Jet":
+        return Jet(self.rows.dot(matrix), self.count)
+
+    def take(self, indices: Any, axis: int) -> "Jet":
+        return Jet(self.rows.take(indices, axis), self.count)
+
+
+UFUNCS: dict[np.ufunc, Callable[[Jet, Any], Jet]] = {
+    np.add: Jet.__radd__,
+    np.subtract: Jet.__rsub__,
+    np.multiply: Jet.__rmul__,
+    np.divide: Jet.__rtruediv__,
+    np.exp: lambda x, _: x.exp(),
+    np.log: lambda x, _: x.log(),
+    np.sqrt: lambda x, _: x**0.5,
+}
