@@ -14,6 +14,7 @@ import healpy as hp
 import numpy as np
 from cobaya import get_model
 
+from kids_emu_likelihoods.lensing.multipoles import spin_factor
 from kids_emu_likelihoods.likelihoods.fiducial import fiducial
 from kids_emu_likelihoods.sbi import checks
 from kids_emu_likelihoods.sbi.campaign import simulate
@@ -40,7 +41,9 @@ def plain_glass(simulator, cosmology, seed):
     shares = simulator.shells.populations(galaxies.sources, np.zeros(5))[0].clip(0)
     sums = np.zeros((4, 5, len(visibility)))
     for contrast, kappa, share in zip(maps, matter.lensing @ maps, shares.T, strict=True):
-        (shear,) = glass.from_convergence(kappa, lmax, shear=True, discretized=False)
+        # glass.from_convergence does the same, but downloads healpy's pixel weights.
+        E = -hp.almxfl(hp.map2alm(kappa, lmax, iter=0), np.sqrt(spin_factor(np.arange(lmax + 1))))
+        shear = hp.alm2map_spin([E, 0 * E], nside, 2, lmax)
         for number, density in enumerate(per_arcmin2 * share):
             for lon, lat, count in glass.positions_from_delta(
                 density, contrast, 1.0, visibility, rng=random
@@ -48,7 +51,7 @@ def plain_glass(simulator, cosmology, seed):
                 shapes = glass.ellipticity_intnorm(
                     count, galaxies.sigma_e[number, 0], rng=random, xp=np
                 )
-                e = glass.galaxy_shear(lon, lat, shapes, kappa, shear.real, shear.imag)
+                e = glass.galaxy_shear(lon, lat, shapes, kappa, *shear)
                 pixels = hp.ang2pix(nside, lon, lat, lonlat=True)
                 for row, weights in zip(sums, (None, e.real, e.imag, abs(e) ** 2), strict=True):
                     row[number] += np.bincount(pixels, weights, len(visibility))

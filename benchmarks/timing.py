@@ -43,9 +43,11 @@ def example_info(name, theory="Emulator", **likelihood_options):
 def valid_points(model, count):
     """Points around the reference point, each with every parameter changed."""
     import numpy as np
+    from cobaya.log import NoLogging
 
     random = np.random.default_rng(0)
-    return [model.get_valid_point(1000, random_state=random)[0] for _ in range(count)]
+    with NoLogging(logging.INFO):
+        return [model.get_valid_point(1000, random_state=random)[0] for _ in range(count)]
 
 
 def nuisance_steps(model, points):

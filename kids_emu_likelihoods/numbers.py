@@ -26,12 +26,12 @@ def row(*numbers: Number) -> Any:
 
 def joined(parts: Sequence[Any]) -> Any:
     """Numbers and vectors end to end."""
-    for part in parts:
-        if type(part) is Jet:
-            first = np.zeros((len(part.rows), 1))
-            first[0] = 1
-            rows = [one.rows if type(one) is Jet else first * one for one in parts]
-            return Jet(np.concatenate(rows, axis=-1), part.count)
+    if Jet in map(type, parts):
+        jet = next(part for part in parts if type(part) is Jet)
+        first = np.zeros((len(jet.rows), 1))
+        first[0] = 1
+        rows = [part.rows if type(part) is Jet else first * part for part in parts]
+        return Jet(np.concatenate(rows, axis=-1), jet.count)
     try:
         return np.concatenate(parts, axis=-1)
     except ValueError:

@@ -44,6 +44,19 @@ def test_a_shell_leaves_pyccls_limber_spectrum_on_large_scales_only():
     assert ratios[-1] == pytest.approx(1, abs=0.01)
 
 
+def test_the_transforms_in_the_footprint_are_healpys():
+    footprint, random = Simulator(SMALL).footprint, np.random.default_rng(0)
+    field = random.normal(size=len(footprint.pixels)) + 1j * random.normal(
+        size=len(footprint.pixels)
+    )
+    E = hp.map2alm_spin(footprint.on_the_sky(np.array([field.real, field.imag])), 2, 64)[0]
+    np.testing.assert_allclose(footprint.e_modes(field, 64), E, atol=1e-12)
+    first, second = hp.alm2map_spin([E, 0 * E], 32, 2, 64)
+    np.testing.assert_allclose(
+        footprint.shear(E, 64), (first + 1j * second)[footprint.pixels], atol=1e-10
+    )
+
+
 def test_gaussian_spectra_are_those_of_glass():
     own = Simulator(SMALL).shells
     spectra, fields = own.matter(emulated()).spectra, glass.lognormal_fields(own.windows)

@@ -126,12 +126,16 @@ def test_a_cache_that_cannot_be_written(monkeypatch, caplog):
     assert "could not be kept" in caplog.text
 
 
-def test_importing_changes_no_thread_setting():
+def test_blas_has_one_thread_during_a_run_only():
     code = """import os, numpy, scipy.linalg, cobaya, threadpoolctl
 def state():
     return {n: v for n, v in os.environ.items() if "THREAD" in n}, threadpoolctl.threadpool_info()
 before = state()
 from kids_emu_likelihoods import *
+assert state() == before
+with cobaya.get_model("jla_binned.yaml"):
+    assert {pool["num_threads"] for pool in state()[1] if pool["user_api"] == "blas"} == {1}
 assert state() == before"""
+    main(["init", "jla_binned"])
     environment = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)

@@ -1,7 +1,11 @@
 """A finished Cobaya chain, and the model that made it."""
 
+import glob
 import logging
+import re
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -106,8 +110,8 @@ class Chain:
         rows = Path(f"{self.prefix}.1.txt").read_text().count("\n") - 1
         if rows < 20:
             raise InputError(f"{self.prefix} has only {max(rows, 0)} samples. Let it run longer.")
-        with NoLogging(logging.WARNING):
-            return load_samples(str(self.prefix.resolve()), skip=self.burn_in, to_getdist=True)
+        with NoLogging(logging.WARNING), _whole_rows(self.prefix) as prefix:
+            return load_samples(str(prefix), skip=self.burn_in, to_getdist=True)
 
     @cached_property
     def varying(self) -> list[str]:
@@ -150,6 +154,17 @@ class Chain:
 
     def file(self, ending: str) -> Path:
         return self.prefix.with_name(f"{self.prefix.name}.{ending}")
+
+
+@contextmanager
+def _whole_rows(prefix: Path) -> Iterator[Path]:
+    """The prefix of a copy of the chain, less any row that a full disk or a kill cut short."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file in prefix.parent.glob(f"{glob.escape(prefix.name)}.*"):
+            if re.fullmatch(r"\.(\d+\.txt|updated\.yaml)", file.name.removeprefix(prefix.name)):
+                text = file.read_bytes()
+                Path(folder, file.name).write_bytes(text[: text.rfind(b"\n") + 1])
+        yield Path(folder, prefix.name)
 
 
 def _material(info: Mapping[str, Any], blocks: Sequence[str]) -> Iterator[tuple[str, Any]]:

@@ -75,7 +75,7 @@ class EmulatedCosmology:
         readouts, expansion, in_z = _on_grid(self.emulator, grid, nonlinear)
         tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
         terms = [features.dot(one) for features, one in zip(self._features, readouts, strict=False)]
-        table = linear(expansion, joined([row(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
+        table = linear(expansion, joined([row(1.0, self.derived["ln_A_s_1e10"], tilt), *terms]))
         if self.emulator.growth:
             table += (2 * self._ln_growth).dot(in_z.T)[..., None]
         return table

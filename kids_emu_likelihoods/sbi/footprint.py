@@ -1,11 +1,13 @@
 """The maps of a survey's mask, depth and PSF: the user's, or simulated."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import healpy as hp
 import numpy as np
+from ducc0 import healpix, sht
 
 from .. import options
 from ..arrays import Array
@@ -55,6 +57,26 @@ class Footprint:
     @property
     def pixel_area(self) -> float:
         return hp.nside2pixarea(self.nside)
+
+    def shear(self, E: np.ndarray, lmax: int) -> np.ndarray:
+        """The complex field in the footprint that has the E-mode coefficients `E`."""
+        maps = sht.synthesis(alm=E[None], lmax=lmax, spin=2, mode="GRAD_ONLY", **self._rings)
+        return maps[0, self.pixels] + 1j * maps[1, self.pixels]
+
+    def e_modes(self, field: np.ndarray, lmax: int) -> np.ndarray:
+        """The E-mode coefficients of a complex field that is zero outside the footprint."""
+        maps = self.on_the_sky(np.array([field.real, field.imag]))
+        sums = sht.adjoint_synthesis(map=maps, lmax=lmax, spin=2, mode="GRAD_ONLY", **self._rings)
+        return self.pixel_area * sums[0]
+
+    @cached_property
+    def _rings(self) -> dict[str, Any]:
+        """Those that the survey touches. healpy would transform the whole sky."""
+        rings = healpix.Healpix_Base(self.nside, "RING").sht_info()
+        touched = np.unique(
+            rings["ringstart"].searchsorted(self.pixels.astype(np.uint64), "right") - 1
+        )
+        return {name: values[touched] for name, values in rings.items()}
 
     def on_the_sky(self, values: Array) -> Array:
         """Whole maps, from rows of values in the footprint."""

@@ -33,7 +33,7 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
 
     `running` may give `workers` and `timeout`. Under MPI, only the first rank returns it.
     """
-    if missing := [name for name in ("glass", "healpy", "flowjax") if not find_spec(name)]:
+    if missing := [name for name in ("ducc0", "flowjax", "glass", "healpy") if not find_spec(name)]:
         raise InputError(
             f'This needs {", ".join(missing)}: pip install "kids_emu_likelihoods[sbi]".'
         )

@@ -48,8 +48,7 @@ class PseudoSpectra:
         """From the sums of 1, e and |e|² in each bin and pixel. By pair of bins and then band."""
         footprint = self.footprint
         mean_count = counts.sum(axis=1) / footprint.mask.sum()
-        maps = footprint.on_the_sky(np.stack([ellipticities.real, ellipticities.imag], axis=1))
-        E = np.array([hp.map2alm_spin(pair, 2, self.lmax)[0] for pair in maps])
+        E = np.array([footprint.e_modes(field, self.lmax) for field in ellipticities])
         first, second = np.triu_indices(len(counts))
         spectra = (E[first] * E[second].conj()).real @ self._weights.T
         # Each galaxy's correlation with itself is the shape noise.

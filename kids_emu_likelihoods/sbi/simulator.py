@@ -88,5 +88,4 @@ class Simulator:
         convergences = matter.lensing @ contrasts
         effective = (matter.lensing - A_IA * np.diag(matter.alignment)) @ alms * self._to_shear
         for contrast, convergence, E in zip(contrasts, convergences, effective, strict=True):
-            first, second = hp.alm2map_spin([E, 0 * E], nside, 2, lmax)
-            yield contrast, (first[pixels] + 1j * second[pixels]) / (1 - convergence)
+            yield contrast, self.footprint.shear(E, lmax) / (1 - convergence)

@@ -1,5 +1,6 @@
 """The emulator of CLASS, as a Cobaya theory."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -10,6 +11,7 @@ from cobaya.conventions import Const
 from cobaya.log import LoggedError
 from cobaya.theories.cosmo import BoltzmannBase
 from cobaya.tools import combine_1d
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Array
 from ..cosmology.background import transverse
@@ -27,6 +29,7 @@ from .settings import EXTENT
 DISTANCES = ("Hubble", "comoving_radial_distance", "angular_diameter_distance")
 POWER = ("Pk_grid", "Pk_interpolator", "sigma8_z", "fsigma8")
 TOTAL_MATTER = ("delta_tot", "delta_tot")
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 REMEDY = (
     "Narrow the prior, or limit a derived parameter with `bounds`. Or choose `outside: class` "
     "to compute such points with CLASS, or `outside: reject` to make the ranges part of the prior."
@@ -35,6 +38,8 @@ REMEDY = (
 
 class Emulator(CosmologyTheory, BoltzmannBase):
     r"""A Gaussian-process emulator \cite{Mootoovaloo:2021rot} of CLASS's P(k,z)."""
+
+    _threads: Any = None
 
     def initialize(self) -> None:
         with self.reporting():
@@ -62,6 +67,9 @@ class Emulator(CosmologyTheory, BoltzmannBase):
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
+        # A step's matrices are too small to share, and under MPI idle threads take others' cores.
+        if os.environ.keys().isdisjoint(THREAD_VARIABLES):
+            self._threads = self._threads or threadpool_limits(1, "blas")
         spectra = {key: value for key, value in self.requested().items() if key[0] == "Pk_grid"}
         derived = {self.translate_param(key) for key in self.requested() if isinstance(key, str)}
         power = bool(spectra or derived.intersection((*POWER, *AMPLITUDES)))
@@ -81,6 +89,10 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             if self._has_surrogates or self.compression == "moped":
                 self.compress_likelihoods(provider.model, self.evaluator)
         self._outputs = {name: self.translate_param(name) for name in self.output_params}
+
+    def close(self, *args: Any) -> None:
+        if self._threads:
+            self._threads.restore_original_limits()
 
     def _power_grid(self, key: tuple, request: Mapping[str, Any]) -> Grid:
         assert self.evaluator.emulator

@@ -23,6 +23,7 @@ LN_NUGGET_LIMITS = (-23.0, 0.0)
 # The kernel is tuned on this many outputs, so the important ones should come first.
 LEADING_OUTPUTS = 20
 MOST_POINTS_TUNED = 1500
+ONE = np.ones(1)
 
 
 class Kernel(NamedTuple):
@@ -135,27 +136,22 @@ class GaussianProcess:
 
     def basis(self, x: Array) -> Array:
         """The kernel's value at each training point, and then the terms of the trend."""
-        columns, to_distances = self._plan
         offsets: Any = x - self.centre
-        if type(offsets) is Jet:
-            terms = joined([1, offsets, offsets * offsets])
-        else:
-            terms = offsets.take(columns, axis=-1)
-            terms[..., 0] = 1
-            terms[..., 1 + len(self.centre) :] **= 2
-        values = KERNELS[self.kernel](terms.dot(to_distances))
-        return joined((values, terms[..., : len(self.weights) - len(self.inputs)]))
+        join: Any = np.concatenate if getattr(offsets, "ndim", 0) == 1 else joined
+        terms = join((ONE, offsets, offsets * offsets))
+        values = KERNELS[self.kernel](terms.dot(self._to_distances))
+        return join((values, terms[..., : len(self.weights) - len(self.inputs)]))
 
     @cached_property
-    def _plan(self) -> tuple[np.ndarray, Array]:
+    def _to_distances(self) -> Array:
         # Squared distances are linear in 1, x and x², the terms that the trend needs anyway.
-        scaled, each = self.inputs / self.lengths, np.arange(len(self.centre))
+        scaled = self.inputs / self.lengths
         to_distances = [
             (scaled**2).sum(axis=1),
             (-2 * scaled / self.lengths).T,
             np.outer(self.lengths**-2, np.ones(len(scaled))),
         ]
-        return np.concatenate([[0], each, each]), np.vstack(to_distances)
+        return np.vstack(to_distances)
 
     @cached_property
     def _uncertainty(self) -> tuple[Array, Array]:
