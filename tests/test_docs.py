@@ -1,0 +1,76 @@
+"""The examples in the documentation."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cobaya.yaml import yaml_load
+from helpers import HMCODE, PLANCK, ROOT, model
+
+from kids_emu_likelihoods.cli import parser
+from kids_emu_likelihoods.emulation.config import TrainingConfig
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def test_the_python_page(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert names["many"].shape == (30, 3, 100)
+    assert names["EE"].shape == (2, 2, 50)
+    assert (names["slope"] > 0).all()
+    assert names["fisher_matrix"].shape == 2 * (len(names["moped"].names),)
+
+
+def test_measuring_a_catalogue(tmp_path, monkeypatch):
+    healpy = pytest.importorskip("healpy", reason="needs the sbi extra")
+    monkeypatch.chdir(tmp_path)
+    healpy.write_map("mask.fits", np.ones(12 * 64**2), dtype=float)
+    ra, dec, e1, e2 = np.random.default_rng(0).uniform(-1, 1, (4, 1000))
+    exec(
+        *blocks("sbi.md", "python"),
+        {"ra": ra, "dec": dec, "e1": e1, "e2": e2, "bin": 1 + np.arange(1000) % 5},
+    )
+    assert np.loadtxt("spectra.txt").shape == (15 * 6,)
+
+
+def test_the_options_of_ones_own_survey():
+    from_file, simulated = map(yaml_load, blocks("your-own-survey.md", "yaml"))
+    (options,) = from_file["likelihood"].values()
+    four_bins = {"file": None, "simulate": {"nz": {"edges": [0.2, 0.4, 0.6, 0.9, 1.3]}}}
+    cut = model({"Emulator": HMCODE}, {"CosmicShear": options | four_bins}, PLANCK)
+    assert cut.prior.d() == 1 + 4 + 4
+    spelt_out, default = (
+        model({"Emulator": HMCODE}, likelihood, PLANCK).logpost([0.3])
+        for likelihood in (simulated, {"CosmicShear": {"simulate": True}})
+    )
+    assert spelt_out == default
+
+
+def test_the_training_config():
+    config = TrainingConfig.parse("wcdm", yaml_load(*blocks("training.md", "yaml")))
+    assert config.physics.inputs == ["omega_cdm", "h", "w0_fld"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_parse_and_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    for line in "".join(blocks(page, "sh")).splitlines():
+        for command in re.findall(r"kids-emu ([^#&]*)", line):
+            assert parser().parse_args(shlex.split(command)).run
+        for file in re.findall(r"\b(?:yaml|data)/\S+\.yaml", line):
+            assert (ROOT / file).exists()
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = Path(page.parent, file) if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
