@@ -200,6 +200,12 @@ def main(argv: Sequence[str] | None = None) -> None:
         args.run(args)
     except (InputError, OSError) as error:
         sys.exit(f"kids-emu: {error}")
+    except Exception as error:
+        from cobaya.log import LoggedError
+
+        if not isinstance(error, LoggedError):
+            raise
+        sys.exit(f"kids-emu: {error}")
     except KeyboardInterrupt:
         print("kids-emu: interrupted. The same command resumes.", file=sys.stderr)
         sys.exit(130)

@@ -79,6 +79,14 @@ def aliases() -> Mapping[str, str]:
     return classy.get_defaults()["renames"] | ALIASES
 
 
+def under_class_names(params: Mapping[str, Any]) -> dict[str, Any]:
+    """`params` with each alias replaced."""
+    names = [aliases().get(name, name) for name in params]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{twice[0]} is given twice, under two names. Remove one.")
+    return dict(zip(names, params.values(), strict=True))
+
+
 def settings_of(theory: Any, model: Any) -> dict[str, Any]:
     """A theory's `extra_args` and input parameters, under the names that its code uses."""
     constants = model.parameterization.constant_params()

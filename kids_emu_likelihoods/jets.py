@@ -1,5 +1,6 @@
 """Numbers that carry their first, and perhaps second, derivatives through a calculation."""
 
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
@@ -80,11 +81,13 @@ class Jet:
             rows[1 + self.count :] += self._outer(other) + other._outer(self)
         return Jet(rows, self.count)
 
-    def __pow__(self, power: float) -> "Jet":
-        x = self.value
-        return self.chain(
-            x**power, power * x ** (power - 1), lambda: power * (power - 1) * x ** (power - 2)
-        )
+    def __pow__(self, power: Any) -> "Jet":
+        if type(power) is Jet:
+            return (power * self.log()).exp()
+        if power == 1:
+            return self
+        x, factor = self.value, power * (power - 1)
+        return self.chain(x**power, power * x ** (power - 1), lambda: factor * x ** (power - 2))
 
     def __rpow__(self, base: float) -> "Jet":
         return (self * np.log(base)).exp()
@@ -119,9 +122,10 @@ class Jet:
 
     def __array_ufunc__(self, function: np.ufunc, method: str, *arguments: Any) -> Any:
         """For an array on the left of an operator, and for NumPy's functions in a user's yaml."""
-        if function not in UFUNCS or (len(arguments) == 2 and arguments[0] is self):
-            return NotImplemented
-        return UFUNCS[function](self, arguments[0])
+        operands = [one.item() if isinstance(one, np.generic) else one for one in arguments]
+        if type(operands[0]) is np.ndarray and function in REFLECTED:
+            return REFLECTED[function](self, operands[0])
+        return OPERATORS[function](*operands) if function in OPERATORS else NotImplemented
 
     # Ranges are checked, and reported, by the value.
 
@@ -146,12 +150,20 @@ class Jet:
         return Jet(self.rows.take(indices, axis), self.count)
 
 
-UFUNCS: dict[np.ufunc, Callable[[Jet, Any], Jet]] = {
+REFLECTED: dict[np.ufunc, Callable[[Jet, Any], Jet]] = {
     np.add: Jet.__radd__,
     np.subtract: Jet.__rsub__,
     np.multiply: Jet.__rmul__,
     np.divide: Jet.__rtruediv__,
-    np.exp: lambda x, _: x.exp(),
-    np.log: lambda x, _: x.log(),
-    np.sqrt: lambda x, _: x**0.5,
+}
+OPERATORS: dict[np.ufunc, Callable[..., Jet]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.power: operator.pow,
+    np.square: lambda x: x * x,
+    np.sqrt: lambda x: x**0.5,
+    np.exp: Jet.exp,
+    np.log: Jet.log,
 }

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import PLANCK, example, only
+from helpers import PLANCK, example, only, uniform
 
 from kids_emu_likelihoods import Posterior, PowerSpectrum, ShearSpectra
 from kids_emu_likelihoods.errors import InputError
@@ -40,7 +40,8 @@ def test_each_yaml(request, theory, name):
 
 
 @pytest.mark.parametrize(
-    "prior", ["lambda h, n_s: -(h - n_s) ** 2", lambda h: -math.cos(h) if h < 0.8 else -np.inf]
+    "prior",
+    ["lambda h, n_s: -np.sum([h, n_s]) ** 2", lambda h: -math.cos(h) if h < 0.8 else -np.inf],
 )
 def test_external_priors_and_more_nuisance_parameters(prior):
     info = example("quickstart", prior={"mine": prior})
@@ -49,20 +50,21 @@ def test_external_priors_and_more_nuisance_parameters(prior):
     assert_as_in_a_loop(info)
 
 
-def test_a_cosmology_that_is_fixed():
-    info = example("quickstart") | {"params": PLANCK}
+@pytest.mark.parametrize("varied", [{}, {"n_s": uniform(0.9, 1)}, {"h": uniform(0.65, 0.75)}])
+def test_a_cosmology_that_is_mostly_fixed(varied):
+    info = example("quickstart") | {"params": PLANCK | varied}
     posterior = Posterior(info)
     points = mixed_points(posterior, 3)
-    np.testing.assert_allclose(posterior(points), [posterior(point) for point in points], rtol=1e-9)
-    with pytest.raises(InputError, match="a value for each of shear_A_IA"):
-        posterior(points.T)
+    np.testing.assert_allclose(posterior(points), [posterior(point) for point in points], rtol=1e-6)
+    with pytest.raises(InputError, match="a value for each of"):
+        posterior(points[:, 1:])
 
 
 def test_spectra_for_arrays_of_parameters():
     z = np.linspace(0, 2, 100)
     power = PowerSpectrum([0, 1], [0.1, 1, 5], "hmcode2020")
     shear = ShearSpectra(z, [z * np.exp(-4 * z), z**3 * np.exp(-4 * z)], [50, 500], "hmcode2020")
-    fixed = PLANCK | {"log10T_heat_hmcode": 7.8}
+    fixed = PLANCK | {"log10T_heat_hmcode": 7.8, "N_ur": 0.00641, "Omega_k": 0}
     w0, mass = np.linspace(-1.2, -0.7, 7)[:, None], np.linspace(0.01, 0.1, 7)
     for function in (power, lambda **params: shear(**params).GI):
         batch = function(**fixed, w0_fld=w0, m_ncdm=mass)

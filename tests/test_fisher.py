@@ -73,3 +73,13 @@ def test_one_parameter_and_the_commands_errors(capsys):
         main(["fisher", "run.yaml"])
     with pytest.raises(SystemExit, match="has no S9"):
         main(["fisher", "run.yaml", "-f", "--params", "S9"])
+
+
+def test_every_kind_of_limit_holds_the_errors_in():
+    info = example("quickstart")
+    only(info["theory"])["bounds"] = {"Omega_m": [0.27, 0.28], "h": [0.69, 0.71]}
+    info["params"]["c_min"]["prior"] = {"dist": "loguniform", "a": 2, "b": 3.13}
+    forecast = fisher(written(info))
+    errors = dict(zip(forecast.names, forecast.errors, strict=True))
+    for name, width in {"Omega_m": 0.01, "h": 0.02, "c_min": 1.13}.items():
+        assert errors[name] == pytest.approx(width / 12**0.5, rel=0.15)

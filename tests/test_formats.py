@@ -9,11 +9,11 @@ from helpers import model, only, uniform
 
 from kids_emu_likelihoods.analysis.validation import validate
 from kids_emu_likelihoods.compression.surrogate import InUse
+from kids_emu_likelihoods.densities.learned import LearnedLikelihood
 from kids_emu_likelihoods.emulation.table import Table, held_out
 from kids_emu_likelihoods.emulation.validation import emulated
 from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.files import load_archive
-from kids_emu_likelihoods.sbi.learned import LearnedLikelihood
 from kids_emu_likelihoods.theories.surrogates import stored_in
 from kids_emu_likelihoods.theories.trained_files import load_emulator
 

@@ -9,6 +9,7 @@ from scipy import stats
 from kids_emu_likelihoods.cli import main
 from kids_emu_likelihoods.photometry import Catalogue, infer_nz
 from kids_emu_likelihoods.photometry.gibbs import Sampler
+from kids_emu_likelihoods.surveys.nz_files import read_nz
 
 
 def test_the_sampler_has_the_exact_posterior_of_three_cells():
@@ -92,3 +93,14 @@ def test_a_bad_catalogue_is_named_with_its_fault(tmp_path, change, message):
     np.savez(tmp_path / "bad.npz", **{"z_edges": EDGES, "likelihood": np.ones((3, 50))} | change)
     with pytest.raises(SystemExit, match=rf"bad\.npz.*{message}"):
         main(["nz", str(tmp_path / "bad.npz")])
+
+
+def test_uneven_cells_keep_their_mean_in_the_file(tmp_path):
+    edges = np.r_[np.linspace(0, 0.8, 17), 1, 1.4, 2]
+    cells = np.digitize(np.random.default_rng(0).normal(0.7, 0.15, 500), edges) - 1
+    found = infer_nz(Catalogue(edges, np.eye(19)[cells]), realisations=5, sweeps=20)
+    found.save(tmp_path / "nz.npz")
+    sources = read_nz(tmp_path / "nz.npz", None)
+    np.testing.assert_allclose(
+        np.trapezoid(sources.z * sources.density, sources.z), found.mean_redshifts, atol=1e-4
+    )

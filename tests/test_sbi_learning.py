@@ -13,16 +13,17 @@ from helpers import only, uniform
 from scipy import stats
 
 from kids_emu_likelihoods.cli import main
+from kids_emu_likelihoods.densities.learned import LearnedLikelihood
+from kids_emu_likelihoods.densities.networks import Mixture, mixture_outputs
 from kids_emu_likelihoods.sbi import checks
 from kids_emu_likelihoods.sbi.config import Config
-from kids_emu_likelihoods.sbi.densities import Mixture, mixture_outputs
-from kids_emu_likelihoods.sbi.learned import LearnedLikelihood
+from kids_emu_likelihoods.sbi.prior import Prior
 
 jax = pytest.importorskip("jax", reason="needs the sbi extra")
 for name in ("flowjax", "glass", "healpy"):
     pytest.importorskip(name, reason="needs the sbi extra")
 
-from kids_emu_likelihoods.sbi import campaign, networks  # noqa: E402
+from kids_emu_likelihoods.sbi import campaign, training  # noqa: E402
 
 NEURAL = "kids_emu_likelihoods.NeuralLikelihood"
 MAIN = [sys.executable, "-c", "from kids_emu_likelihoods.cli import main; main()"]
@@ -46,10 +47,10 @@ def test_the_exported_flows_are_flowjaxs():
             else leaf
         )
 
-    flows = [jax.tree.map(shaken, networks.flow(jax.random.key(i), 3, 2)) for i in range(2)]
+    flows = [jax.tree.map(shaken, training.flow(jax.random.key(i), 3, 2)) for i in range(2)]
     x, params = random.normal(size=(20, 3)), random.normal(size=(20, 2))
     expected = np.log(np.dot([0.3, 0.7], np.exp([one.log_prob(x, params) for one in flows])))
-    found = networks.exported(flows, np.array([0.3, 0.7]))(x, params)
+    found = training.exported(flows, np.array([0.3, 0.7]))(x, params)
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert np.abs(found - stats.norm.logpdf(x).sum(axis=1)).max() > 0.3
 
@@ -70,8 +71,8 @@ def test_the_posterior_of_a_linear_gaussian_simulator():
     # The trend too is learned from the noisy simulations.
     learned = LearnedLikelihood.about_trend(ranges, design.T, points, data, data)
     seen = learned.standardised(data @ design, points)
-    learned = learned.with_density("flows", networks.fit_flows(*seen, 3, 0))
-    learned = learned.with_density("mixture", networks.fit_mixture(*seen, 2, 0))
+    learned = learned.with_density("flows", training.fit_flows(*seen, 3, 0))
+    learned = learned.with_density("mixture", training.fit_mixture(*seen, 2, 0))
 
     observed = design @ [0.5, -0.3, 0.2] + random.normal(size=12)
     covariance = np.linalg.inv(design.T @ design)
@@ -91,8 +92,8 @@ def test_flows_learn_a_skewed_scatter_that_grows():
     first = truth.rvs(random_state=0)
     x = np.c_[first, 0.4 * (first**2 - 1) + random.normal(0, 0.6, 4000)]
     exact = truth.logpdf(first) + stats.norm(0.4 * (first**2 - 1), 0.6).logpdf(x[:, 1])
-    assert np.mean(exact - networks.fit_flows(x, params, 1, 0)(x, params)) < 0.03
-    assert np.mean(exact - networks.fit_mixture(x, params, 1, 0)(x, params)) > 0.15
+    assert np.mean(exact - training.fit_flows(x, params, 1, 0)(x, params)) < 0.03
+    assert np.mean(exact - training.fit_mixture(x, params, 1, 0)(x, params)) > 0.15
 
 
 def test_goodness_of_fit_is_uniform_for_the_model_and_small_for_another():
@@ -110,7 +111,7 @@ def test_goodness_of_fit_is_uniform_for_the_model_and_small_for_another():
 def test_a_campaign_resumes_and_does_not_depend_on_its_workers(tmp_path):
     (tmp_path / "tiny.yaml").write_text(yaml_dump(TINY))
     config = Config.read(tmp_path / "tiny.yaml")
-    points = config.points("train")[:130]
+    points = Prior(config).design("train")[:130]
     alone = campaign.simulate(config, points, "train", tmp_path / "one", workers=1)
     campaign.simulate(config, points[:100], "train", tmp_path / "two", workers=2)
     (kept,) = (tmp_path / "two").iterdir()
@@ -206,6 +207,7 @@ def test_the_users_spectra(tiny, info, tmp_path):
         ({"truth": None}, "Give `spectra`"),
         ({"truth": {"S8": 0.8}}, "`truth` needs a value for each"),
         ({"params": TINY["params"] | {"h": 0.3}}, "`params` reaches h = 0.3"),
+        ({"params": TINY["params"] | {"omch2": 0.15}}, "omega_cdm is given twice"),
         ({"survey": {"nside": 48}}, "power of 2"),
         ({"survey": {"nside": 16, "ell": [5, 100]}}, "`ell` must be"),
         ({"survey": {"mask": "none.fits"}}, "none.fits is missing"),

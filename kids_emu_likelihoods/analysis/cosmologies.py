@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..component import aliases
-from ..cosmology.parameters import VARIES
+from ..component import aliases, under_class_names
+from ..cosmology.parameters import VARIES, equivalents
 from ..errors import InputError
 from ..numbers import FLOATS
 from ..theories.evaluator import Evaluator, OutOfRange
@@ -21,13 +21,15 @@ class Cosmologies:
 
     def __init__(self, physics: str) -> None:
         self.physics, self.emulator = physics, load_emulator(physics)
-        self._evaluators: dict[tuple[str, ...], tuple[Evaluator, list[str]]] = {}
+        inputs = {n for name in (*self.emulator.physics.inputs, "S8") for n in equivalents(name)}
+        self._inputs = inputs | {alias for alias, name in aliases().items() if name in inputs}
+        self._evaluators: dict[tuple, tuple[Evaluator, dict[str, str]]] = {}
 
     def __call__(self, params: Mapping[str, Any]) -> Any:
         """The `Cosmology` at one point."""
         evaluator, names = self._evaluator(params)
         try:
-            point = evaluator(dict(zip(names, params.values(), strict=True)))
+            point = evaluator({name: params[given] for given, name in names.items()})
         except OutOfRange as excess:
             raise InputError(f"The cosmology has {excess}.") from None
         return point and point.cosmology
@@ -36,27 +38,39 @@ class Cosmologies:
         """`function` of the cosmology, or of each of them if any of `params` is an array."""
         if all(isinstance(value, FLOATS) for value in params.values()):
             return function(self(params))
-        arrays = np.broadcast_arrays(*params.values())
-        table, (evaluator, names) = np.reshape(arrays, (len(arrays), -1)).T, self._evaluator(params)
-        results = None
+        evaluator, names = self._evaluator(params)
+        try:
+            arrays = np.array(np.broadcast_arrays(*(params[given] for given in names)), float)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"The parameters must be numbers, or arrays of one shape: {error}"
+            ) from None
+        table, results = arrays.reshape(len(arrays), -1).T, None
         for rows in batches(len(table)):
-            point, served = evaluator.batch(columns(names, table[rows]))
-            for values in table[rows][~served[:, 0]]:
-                self(dict(zip(params, values.tolist(), strict=True)))  # which says what is wrong
+            point, served = evaluator.batch(columns(list(names.values()), table[rows]), len(rows))
+            for values in table[rows][~served].tolist():
+                self(
+                    {**params, **dict(zip(names, values, strict=True))}
+                )  # which says what is wrong
             found = function(point.cosmology)
             results = np.empty((len(table), *found.shape[1:])) if results is None else results
             results[rows] = found
         if results is None:
             raise InputError("The batch has no points.")
-        return results.reshape(*arrays[0].shape, *results.shape[1:])
+        return results.reshape(*arrays.shape[1:], *results.shape[1:])
 
-    def _evaluator(self, params: Mapping[str, Any]) -> tuple[Evaluator, list[str]]:
-        if (key := tuple(params)) not in self._evaluators:
-            names = [aliases().get(name, name) for name in key]
-            if len(set(names)) < len(names):
-                raise InputError(f"A parameter is given under two names: {', '.join(key)}.")
-            settings = dict.fromkeys(names, VARIES)
-            self._evaluators[key] = Evaluator(settings, self.physics, {}, power=True), names
+    def varying(self, params: Mapping[str, Any]) -> list[str]:
+        """Those of `params` that the emulator takes. Any others must agree with its settings."""
+        return list(self._evaluator(params)[1])
+
+    def _evaluator(self, params: Mapping[str, Any]) -> tuple[Evaluator, dict[str, str]]:
+        """It, and CLASS's name for each parameter that varies."""
+        key = tuple(name if name in self._inputs else (name, str(params[name])) for name in params)
+        if key not in self._evaluators:
+            given = {name: VARIES if name in self._inputs else v for name, v in params.items()}
+            names = {name: aliases().get(name, name) for name in params if name in self._inputs}
+            evaluator = Evaluator(under_class_names(given), self.physics, {}, power=True)
+            self._evaluators[key] = evaluator, names
         return self._evaluators[key]
 
 

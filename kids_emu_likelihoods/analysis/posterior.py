@@ -1,6 +1,6 @@
 """A run's posterior in plain Python, for vectorised samplers and for reweighting."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class Posterior:
 
     def __call__(self, points: ArrayLike) -> Any:
         """ln(prior × likelihood) at one point, or at each row of `points`."""
+        if isinstance(points, Mapping):
+            raise InputError(f"Give a point as a list of {', '.join(self.names)}, in order.")
         points = np.asarray(points, float)
         if points.ndim not in (1, 2) or points.shape[-1] != len(self.names):
             raise InputError(
@@ -55,16 +57,14 @@ class Posterior:
         """The external priors and the likelihoods, or NaN."""
         model, theory = self.model, self._theory
         assert theory
-        try:
-            inputs, total = self._inputs(columns(self.names, points)), np.zeros((len(points), 1))
-            for prior in model.prior.external.values():
-                total += prior.logp(**{name: inputs[name] for name in prior.params})
-        except (TypeError, ValueError):  # the run has a function that takes single numbers only
-            return np.full(len(points), np.nan)
-        ones = np.ones_like(total)
-        given = {name: inputs[name] * ones for name in theory.input_params if np.ndim(inputs[name])}
-        point, served = theory.evaluator.batch(theory.translated(given))
-        served = (served * ones)[:, 0] > 0
+        inputs, total = (
+            self._inputs(columns(self.names, points), _by_row),
+            np.zeros((len(points), 1)),
+        )
+        for prior in model.prior.external.values():
+            total += _by_row(prior.logp, {name: inputs[name] for name in prior.params})
+        given = theory.translated({name: inputs[name] for name in theory.input_params})
+        point, served = theory.evaluator.batch(given, len(points))
         if not served.all():
             total[:] = np.nan
             for rows in batches(served.sum()):
@@ -75,12 +75,14 @@ class Posterior:
             total[:, 0] -= 0.5 * one.chi2_of_each(point.cosmology, values)
         return total[:, 0]
 
-    def _inputs(self, sampled: Mapping[str, Any]) -> dict[str, Any]:
-        """Every input of the run. Cobaya's own conversion logs whatever a function raises."""
+    def _inputs(
+        self, sampled: Mapping[str, Any], call: Callable[[Any, dict], Any]
+    ) -> dict[str, Any]:
+        """Every input of the run. `call` applies a function of the yaml to its arguments."""
         parameterization = self.model.parameterization
         inputs = {**parameterization.constant_params(), **sampled}
         for name, (function, arguments, _) in parameterization._wrapped_input_funcs.items():
-            inputs[name] = function(**{argument: inputs[argument] for argument in arguments})
+            inputs[name] = call(function, {argument: inputs[argument] for argument in arguments})
         return inputs
 
     def moped_derivatives(self, point: ArrayLike, order: int = 1) -> dict[str, Derivatives]:
@@ -101,7 +103,8 @@ class Posterior:
             raise InputError("The point has zero prior. Choose one within the priors and `bounds`.")
         sampled = dict(zip(self.names, np.asarray(point, float).tolist(), strict=True))
         try:
-            inputs = self._inputs(Jet.variables(sampled, options.integer("order", order, 1, 2)))
+            variables = Jet.variables(sampled, options.integer("order", order, 1, 2))
+            inputs = self._inputs(variables, lambda function, arguments: function(**arguments))
         except TypeError as error:
             raise InputError(
                 "A function in `params` cannot be differentiated. It may use arithmetic, powers, "
@@ -119,3 +122,11 @@ class Posterior:
                 )
             results[name] = one.surrogate.coefficients(own).derivatives(self.names)
         return results
+
+
+def _by_row(function: Callable[..., float], arguments: Mapping[str, Any]) -> Any:
+    """A yaml's function need not take arrays, and one with np.sum would mix the points."""
+    if not any(map(np.ndim, arguments.values())):
+        return function(**arguments)
+    rows = np.hstack(np.broadcast_arrays(*arguments.values()))
+    return np.array([[function(**dict(zip(arguments, row, strict=True)))] for row in rows], float)

@@ -42,8 +42,11 @@ class PowerSpectrum:
         """P, and its analytic derivatives up to `order` by each parameter that is given."""
         if not self._smooth:
             raise InputError("Derivatives need an emulator that was trained with a GP.")
-        variables = Jet.variables(params, options.integer("order", order, 1, 2))
-        return self._power(self._cosmologies(variables)).derivatives(list(params))
+        point = {
+            name: options.number(name, params[name]) for name in self._cosmologies.varying(params)
+        }
+        variables = Jet.variables(point, options.integer("order", order, 1, 2))
+        return self._power(self._cosmologies(params | variables)).derivatives(list(point))
 
     def _power(self, cosmology: Any) -> Any:
         return exp(cosmology.ln_power(self._grid, nonlinear=self._nonlinear))

@@ -73,11 +73,10 @@ def fisher(
         raise InputError(f"The run has no {unknown[0]}. It has {', '.join(names)}.")
 
     with NoLogging(logging.WARNING):
-        best = newton.best_fit(model.get_valid_point(1000, random_state=0)[0])
-    # Flat priors count as Gaussians of their variance, or the errors would reach far beyond them.
-    slopes = np.hstack([np.eye(len(sampled)), best.derived_slopes])
-    covariance = slopes.T @ np.linalg.solve(best.fisher + newton.flat_priors, slopes)
-    values = np.r_[best.x, best.derived]
+        best = newton.best_fit(
+            model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
+        )
+    covariance, values = newton.covariance(best), np.r_[best.x, best.derived][: len(names)]
     limits = dict(zip(sampled, zip(newton.low, newton.high, strict=True), strict=True)) | bounds
     near = 1e-3 * np.array([np.ptp(limits.get(name, np.nan)) for name in names])
     edges = [
@@ -88,11 +87,13 @@ def fisher(
     forecast = Forecast(
         [names[i] for i in kept],
         values[kept],
-        (covariance + covariance.T)[np.ix_(kept, kept)] / 2,
+        covariance[np.ix_(kept, kept)],
         -2 * model.logposterior(best.x).loglike,
         [name for name, edge in zip(names, edges < near, strict=True) if edge],
         files,
     )
+    if constant := [name for name in params or [] if name not in forecast.names]:
+        raise InputError(f"{constant[0]} does not vary in this run. Leave it out of --params.")
     write_text(files[0], covmat(forecast))
     shown = params or _shown(forecast, sampled)
     save(ellipses(forecast, shown, model.parameterization.labels()), files[1])
@@ -106,9 +107,7 @@ def _with_bounds_derived(info: Mapping[str, Any]) -> tuple[Any, dict[str, tuple[
         for name, limits in ((given or {}).get("bounds") or {}).items():
             params[name] = params.get(name)
             bounds[name] = limits
-    model = model_of({**info, "params": params})
-    derived = model.parameterization.derived_params()
-    return model, {name: (low, high) for name, (low, high) in bounds.items() if name in derived}
+    return model_of({**info, "params": params}), bounds
 
 
 def covmat(forecast: Forecast) -> str:

@@ -36,12 +36,19 @@ class Newton:
         self.derived = [
             n for n in model.parameterization.derived_params() if not n.startswith("chi2")
         ]
-        self._limited = [self.derived.index(name) for name in bounds]
+        self._sampled = list(model.parameterization.sampled_params())
+        bounds = {name: bounds[name] for name in bounds if name in (*self.derived, *self._sampled)}
+        self._tracked = self.derived + [name for name in bounds if name not in self.derived]
+        self._limited = [self._tracked.index(name) for name in bounds]
         self._limits = _narrowed(np.reshape(list(bounds.values()), (-1, 2)).T)
         self.low, self.high = _narrowed(priors.limits(model))
-        # A flat prior has no curvature, but it limits a parameter about as this would.
-        flat = [pdf.dist.name == "uniform" for pdf in model.prior.pdf]
-        self.flat_priors = np.diag(12 * np.array(flat) / (self.high - self.low) ** 2)
+        # Each prior counts as a Gaussian of its variance. A flat one does not bend the posterior.
+        precisions = np.nan_to_num([1 / pdf.var() for pdf in model.prior.pdf])
+        flat = np.array([pdf.dist.name == "uniform" for pdf in model.prior.pdf])
+        self._flat_priors, self._curved_priors = (
+            np.diag(precisions * flat),
+            np.diag(precisions * ~flat),
+        )
         # Shear gives its Fisher matrix from the slopes of its prediction, and needs no second ones.
         self._shear = [
             one
@@ -63,6 +70,17 @@ class Newton:
             if gain < CONVERGED:
                 return here
         raise InputError(f"No best fit was found in {MOST_STEPS} steps. Move `ref` closer to it.")
+
+    def covariance(self, best: Quadratic) -> Array:
+        """Of the sampled and then the derived parameters.
+
+        Flat priors and bounds count too, or the errors would reach far beyond them.
+        """
+        bounded = best.derived_slopes[:, self._limited] * 12**0.5 / np.ptp(self._limits, axis=0)
+        slopes = np.hstack([np.eye(len(best.x)), best.derived_slopes[:, : len(self.derived)]])
+        precision = best.fisher + self._flat_priors + bounded @ bounded.T
+        covariance = slopes.T @ np.linalg.solve(precision, slopes)
+        return (covariance + covariance.T) / 2
 
     def steps(self, near: Quadratic) -> Array:
         return STEP * (np.diag(near.fisher) + 12 / (self.high - self.low) ** 2) ** -0.5
@@ -99,9 +117,8 @@ class Newton:
         for step in np.diag(steps):
             along.append(self._differences(x, step, centre))
         slopes, curvatures, offsets, there = map(np.array, zip(*along, strict=True))
-        count = 2 + len(self.derived)
+        count = 2 + len(self._tracked)
         hessian = np.diag(curvatures[:, 1])
-        # With shear alone, what is left is the priors, and those are independent.
         if len(self._shear) < len(self.model.likelihood) or self.model.prior.external:
             for i, j in combinations(range(len(x)), 2):
                 if (corner := self._values(x + offsets[i] + offsets[j])) is not None:
@@ -109,7 +126,7 @@ class Newton:
                     hessian[i, j] = hessian[j, i] = twist / (offsets[i, i] * offsets[j, j])
         values, vectors = np.linalg.eigh(-hessian * np.outer(steps, steps))
         fisher = vectors * values.clip(0) @ vectors.T / np.outer(steps, steps)
-        fisher += slopes[:, count:] @ slopes[:, count:].T
+        fisher += slopes[:, count:] @ slopes[:, count:].T + self._curved_priors
         return Quadratic(x, centre[0], slopes[:, 0], fisher, centre[2:count], slopes[:, 2:count])
 
     def _differences(
@@ -127,13 +144,15 @@ class Newton:
         return 0 * centre, 0 * centre, step, centre[1]  # wedged between two edges
 
     def _values(self, x: Array) -> Array | None:
-        """ln(posterior), that without shear, the derived parameters, and whitened predictions."""
+        """ln(posterior), that less shear and the 1D priors, derived values, and predictions."""
         result = self.model.logposterior(x, as_dict=True)
         if result["logpost"] == -np.inf:
             return None
         rest = result["logpost"] - sum(result["loglikes"][str(one)] for one in self._shear)
+        rest -= result["logpriors"]["0"]
         predictions = [one.model.whitening @ one.prediction() for one in self._shear]
-        derived = [result["derived"][name] for name in self.derived]
+        values = dict(zip(self._sampled, x, strict=True)) | result["derived"]
+        derived = [values[name] for name in self._tracked]
         return np.concatenate([[result["logpost"], rest], derived, *predictions])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import options
-from ..component import aliases
+from ..component import under_class_names
 from ..cosmology.parameters import equivalents
 from ..errors import InputError
 from ..lensing.model import ShearModel
@@ -21,7 +21,7 @@ def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> tuple[Any, dic
     """The `Cosmology` with the parameters `truth` and usual values of the rest, and all those."""
     if stray := [name for name in truth if str(name).startswith("shear_")]:
         raise InputError(f"`truth` cannot set {stray[0]}. The data follow `dz_mean` and `m_mean`.")
-    given = {aliases().get(n, n): options.number(f"truth: {n}", v) for n, v in truth.items()}
+    given = {n: options.number(f"truth: {n}", v) for n, v in under_class_names(truth).items()}
     given = {n: v for n, v in TRUTH.items() if given.keys().isdisjoint(equivalents(n))} | given
     try:
         point = Evaluator(given, physics, {}, power=True)({})

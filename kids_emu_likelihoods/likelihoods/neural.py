@@ -12,9 +12,9 @@ from scipy.linalg import inv
 from .. import options
 from ..arrays import Array
 from ..cosmology.parameters import same_value
+from ..densities.learned import A_IA, LearnedLikelihood, read_spectra
 from ..emulation.physics import within
 from ..errors import InputError
-from ..sbi.learned import A_IA, LearnedLikelihood, read_spectra
 from ..theories import priors
 from ..theories.base import CosmologyTheory
 from ..theories.evaluator import Evaluator, OutOfRange

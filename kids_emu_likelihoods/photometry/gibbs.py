@@ -22,9 +22,9 @@ UNRESOLVED = 0.1
 
 
 class Sampler:
-    """`likelihood` is sparse, by galaxy and cell. `alpha` is the Dirichlet prior's, for a cell."""
+    """`likelihood` is sparse, by galaxy and cell. `alpha` is the Dirichlet prior's, by cell."""
 
-    def __init__(self, likelihood: Any, alpha: float, random: np.random.Generator) -> None:
+    def __init__(self, likelihood: Any, alpha: Any, random: np.random.Generator) -> None:
         self.likelihood, self.alpha, self.random = likelihood, alpha, random
         self.shares = np.full(likelihood.shape[1], 1 / likelihood.shape[1])
         self._wiggles: list[tuple[Array, Array]] = []
@@ -75,4 +75,4 @@ class Sampler:
                 self.shares, evidence, current = shares, moved, proposed
 
     def _ln_posterior(self, shares: Array, evidence: Array) -> float:
-        return float(np.log(evidence).sum() + (self.alpha - 1) * np.log(shares).sum())
+        return float(np.log(evidence).sum() + ((self.alpha - 1) * np.log(shares)).sum())

@@ -30,8 +30,12 @@ class Realisations:
 
     def save(self, path: Path) -> None:
         """As a file for the likelihoods' `nz_file`."""
+        z, nz = self.z, self.nz
+        if np.ptp(self.widths) > 1e-6:
+            # They join the values by lines, which between uneven cells would move the mean.
+            z, nz = (z[:, None] + np.outer(self.widths, [-0.499, 0.499])).ravel(), nz.repeat(2, -1)
         with atomic(path) as temporary, temporary.open("wb") as file:
-            np.savez_compressed(file, z=self.z, nz=self.nz)
+            np.savez_compressed(file, z=z, nz=nz)
 
     def __str__(self) -> str:
         lines = [f"{'bin':>3}{'mean redshift':>22}{'independent realisations':>28}"]
@@ -62,7 +66,7 @@ def infer_nz(
     """Draws from the posterior of the true redshifts of the galaxies in each bin.
 
     One population is inferred from all the galaxies, so bins may be chosen by photometry.
-    `concentration` is the Dirichlet prior's for a redshift cell: 1 is flat in n(z).
+    `concentration` is the Dirichlet prior's for a redshift cell of the mean width.
     """
     from tqdm import trange
 
@@ -71,8 +75,9 @@ def infer_nz(
     widths, bins = np.diff(catalogue.z_edges), catalogue.bin.max()
     per_redshift = catalogue.likelihood.shape[1] // len(widths)
     alpha = options.number("concentration", concentration, 0.01, 1000) / per_redshift
+    alphas = alpha * np.repeat(widths / widths.mean(), per_redshift)
     random = np.random.default_rng(options.integer("seed", seed, 0, 2**32))
-    sampler = Sampler(catalogue.likelihood, alpha, random)
+    sampler = Sampler(catalogue.likelihood, alphas, random)
 
     burn_in, total, histograms = sweeps // 5, 0 * sampler.shares, []
     kept = np.linspace(sweeps - 1, burn_in, realisations, endpoint=False).astype(int)

@@ -3,7 +3,6 @@
 import json
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..densities.learned import A_IA
 from ..errors import InputError
 from ..files import checksum, fingerprint, load_archive, save_archive
 from ..runner import run_jobs
 from ..surveys.analytic_nz import table_file
 from ..theories.trained_files import trained_file
-from .config import A_IA, Config
+from .config import Config
 from .footprint import MAPS
 from .galaxies import depth_tables
+from .prior import Prior
 from .simulator import DEFAULTS, Simulator
 
 # Pixels for each job. A job is a second or two, or one simulation if that takes longer.
@@ -34,7 +35,8 @@ def simulator_of(config: Config) -> Simulator:
 def simulate_one(config: Config, x: Array, label: str, index: int = 0) -> Array:
     """The same for the same arguments, whichever process runs it."""
     seed = [config.seed, zlib.crc32(label.encode()), index]
-    return simulator_of(config)(config.cosmology(x), config(x).values[A_IA], seed)
+    prior = Prior(config)
+    return simulator_of(config)(prior.cosmology(x), prior.draw(x).values[A_IA], seed)
 
 
 def simulate(config: Config, points: Array, label: str, folder: Path, **running: Any) -> Array:
@@ -49,8 +51,7 @@ def simulate(config: Config, points: Array, label: str, folder: Path, **running:
         batch = points[start : start + size]
         name = fingerprint(key, start, [f"{number:.9g}" for number in batch.ravel()])
         jobs[folder / f"{label}-{name}.npz"] = (start, batch)
-    # A copy has none of the cached values, which are too large to send to each job.
-    failures = run_jobs(partial(_job, replace(config), label), jobs, label=label, **running)
+    failures = run_jobs(partial(_job, config, label), jobs, label=label, **running)
     if failures:
         raise InputError(
             f"{len(failures)} batches of simulations did not finish. The first: "

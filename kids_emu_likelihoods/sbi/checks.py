@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .learned import LearnedLikelihood
+from ..densities.learned import LearnedLikelihood
 
 BURN_IN, THINNING = 400, 5
 LEVELS = (0.68, 0.95)

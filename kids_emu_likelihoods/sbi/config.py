@@ -2,25 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
 from .. import options
 from ..analysis.runs import read_yaml
-from ..arrays import Array
-from ..component import aliases
-from ..compression.problem import Draw
-from ..cosmology.boltzmann import Solver, class_arguments, import_classy
-from ..cosmology.interface import Cosmology
-from ..cosmology.parameters import VARIES, without
-from ..emulation.design import design
+from ..component import under_class_names
+from ..cosmology.parameters import without
+from ..densities.learned import A_IA
 from ..errors import InputError
-from ..theories.evaluator import Evaluator, OutOfRange
-from ..theories.trained_files import shipped, trained_file
-from .learned import A_IA
+from ..theories.trained_files import shipped
 
 KEYS = (
     "theory",
@@ -84,7 +75,7 @@ class Config:
         if table := options.mapping("nz", survey.get("nz")).get("file"):
             survey["nz"] = survey["nz"] | {"file": located(table)}
         physics = str(given.get("physics", "hmcode2016"))
-        config = cls(
+        return cls(
             theory=options.choice("theory", given.get("theory", "Emulator"), ("Emulator", "CLASS")),
             physics=physics.lower() if physics.lower() in shipped() else located(physics),
             ranges=ranges,
@@ -96,77 +87,13 @@ class Config:
             networks=_integers("networks", given.get("networks"), NETWORKS),
             seed=options.integer("seed", given.get("seed", 0), 0, 2**32),
         )
-        config._require_covered()
-        return config
-
-    def _require_covered(self) -> None:
-        unit = np.random.default_rng(0).uniform(-1, 2, (1000, len(self.ranges))).clip(0, 1)
-        try:
-            for x in self.low + unit * (self.high - self.low):
-                self(x)
-        except OutOfRange as excess:
-            raise InputError(f"`params` reaches {excess}. Narrow the ranges.") from None
-        if self.theory == "CLASS":
-            import_classy()
-
-    @cached_property
-    def evaluator(self) -> Evaluator:
-        settings = without({**self.fixed, **dict.fromkeys(self.ranges, VARIES)}, [A_IA])
-        return Evaluator(settings, str(trained_file(self.physics)), {}, power=True)
-
-    def points(self, label: str) -> Array:
-        """A design over the prior, which keeps its first points when it grows."""
-        unit = design(
-            dict.fromkeys(map(str, range(len(self.ranges))), (0, 1)),
-            self.sizes[label],
-            f"{label} {self.seed}",
-            to_edges=False,
-        )
-        return self.low + (self.high - self.low) * [list(point.values()) for point in unit]
-
-    def cosmology(self, x: Array) -> Cosmology:
-        """On the config's own theory."""
-        if self.theory == "Emulator":
-            return self(x).cosmology
-        new_class, emulator = import_classy().Class, self.evaluator.emulator
-        assert emulator
-        args = {
-            **self.evaluator.settings,
-            **without(dict(zip(self.ranges, x, strict=True)), [A_IA]),
-        }
-        args |= {"output": "mPk", "z_max_pk": emulator.grid.z[-1]}
-        return Solver(new_class, class_arguments(new_class, args))
-
-    def __call__(self, x: Array) -> Draw:
-        """The point `x` of the ranges, on the emulator."""
-        values = {**self.fixed, **dict(zip(self.ranges, x.tolist(), strict=True))}
-        point = self.evaluator(without(values, [A_IA]))
-        assert point
-        return Draw(point.cosmology, values | point.values, 0)
-
-    @cached_property
-    def low(self) -> Array:
-        return np.array([low for low, _ in self.ranges.values()])
-
-    @cached_property
-    def high(self) -> Array:
-        return np.array([high for _, high in self.ranges.values()])
-
-
-class Prior:
-    """A config's box, as the `Space` that compression explores. It is always on the emulator."""
-
-    def __init__(self, config: Config) -> None:
-        self.config, self.low, self.high = config, config.low, config.high
-        self.start = self.mean = (self.low + self.high) / 2
-        self.sigma = (self.high - self.low) / 12**0.5
-
-    def __call__(self, x: Array) -> Draw | None:
-        return self.config(x) if ((self.low <= x) & (x <= self.high)).all() else None
 
 
 def _named(option: str, given: Any) -> dict[str, Any]:
-    return {aliases().get(name, name): v for name, v in options.mapping(option, given).items()}
+    named = under_class_names(options.mapping(option, given))
+    if nested := [name for name, value in named.items() if isinstance(value, Mapping)]:
+        raise InputError(f"`{option}: {nested[0]}` must be a number, or [low, high] for a prior.")
+    return named
 
 
 def _integers(option: str, given: Any, known: Mapping[str, tuple[int, int, int]]) -> dict[str, int]:

@@ -115,6 +115,8 @@ class Galaxies:
 def depth_tables(given: dict[str, Any]) -> list[list[Path]]:
     """The user's files of n(z), by class of depth and bin."""
     if not (pattern := given["depth_nz"]):
+        if given["depth_nz_column"]:
+            raise InputError("`depth_nz_column` describes `depth_nz`. Give that too, or remove it.")
         return []
 
     def path(depth: int, number: int) -> Path:

@@ -15,13 +15,14 @@ from ..arrays import Array
 from ..compression.exploration import best_fit, linearised
 from ..compression.moped import compress
 from ..compression.problem import prediction
+from ..densities.learned import TREND_POINTS, LearnedLikelihood, gaussian_of, read_spectra
 from ..errors import InputError
 from ..files import require_free, write_text
 from ..lensing.terms import ShearTerms
 from ..runner import communicator, job_options
 from . import checks, report
-from .config import Config, Prior
-from .learned import TREND_POINTS, LearnedLikelihood, gaussian_of, read_spectra
+from .config import Config
+from .prior import Prior
 
 log = logging.getLogger("kids_emu")
 OUTPUTS = ("npz", "json", "run.yaml", "posterior.png", "coverage.png")
@@ -44,18 +45,20 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     config, outputs = Config.read(file), {end: file.with_suffix(f".{end}") for end in OUTPUTS}
     for output in outputs.values():
         require_free(output, force=force)
-    simulator, prior = simulator_of(config), Prior(config)
+    prior = Prior(config)
+    prior.require_served()
+    simulator = simulator_of(config)
     bins, bands = len(simulator.galaxies.counts), len(simulator.estimator.binning)
     shape = bins * (bins + 1) // 2, bands
     if config.spectra:
         data = read_spectra(config.spectra, *shape)
     else:
         data = simulate_one(config, np.array(list(config.truth.values())), "observed")
-    model = ShearTerms(analytic_model(simulator, data, config(prior.mean).cosmology))
+    model = ShearTerms(analytic_model(simulator, data, prior.draw(prior.mean).cosmology))
     fiducial = best_fit(model, prior).x
     _require_fitted(model, prior, fiducial, config.spectra or "The mock")
 
-    points = {label: config.points(label) for label in ("train", "test")}
+    points = {label: prior.design(label) for label in ("train", "test")}
     points["fiducial"] = np.tile(
         fiducial.round(5).clip(prior.low, prior.high), (config.sizes["fiducial"], 1)
     )
@@ -65,7 +68,7 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
         return None
 
     calibrated = ShearTerms(with_simulated_covariance(model.model, spectra["fiducial"]))
-    learned = _learn(config, calibrated, points, spectra)
+    learned = _learn(prior, calibrated, points, spectra)
     summaries = np.tile(learned.vectors @ data, (WALKERS, 1))
     log.info("Sampling the posteriors of the data and of %d mocks.", len(points["test"]))
     samples = {
@@ -101,18 +104,19 @@ def _require_fitted(model: ShearTerms, prior: Prior, x: Array, source: object) -
 
 
 def _learn(
-    config: Config, model: ShearTerms, points: Mapping[str, Array], spectra: Mapping[str, Array]
+    prior: Prior, model: ShearTerms, points: Mapping[str, Array], spectra: Mapping[str, Array]
 ) -> LearnedLikelihood:
     """Compress about the best fit and learn; then again, about the posterior's mean."""
-    from .networks import fit_flows, fit_mixture
+    from .training import fit_flows, fit_mixture
 
+    config = prior.config
     train, fiducial = points["train"], points["fiducial"][0]
-    means = np.array([prediction(model, *config(x)[:2]) for x in train[:TREND_POINTS]])
+    means = np.array([prediction(model, *prior.draw(x)[:2]) for x in train[:TREND_POINTS]])
     for refined in (False, True):
         log.info(
             "Training on the score about %s.", "the posterior's mean" if refined else "the best fit"
         )
-        vectors = compress(model, *linearised(model, Prior(config), fiducial)).vectors
+        vectors = compress(model, *linearised(model, prior, fiducial)).vectors
         learned = LearnedLikelihood.about_trend(
             config.ranges, vectors, train, spectra["train"], means
         )
@@ -138,5 +142,7 @@ def _record(config: Config, samples: Mapping[str, Array], ranks: Mapping[str, Ar
         "coverage": {d: by_name(*checks.coverage(r, checks.LEVELS)) for d, r in ranks.items()},
         "test_mocks": config.sizes["test"],
         "simulations": config.sizes["train"],
-        "settings": {n: v for n, v in config.evaluator.settings.items() if n not in config.ranges},
+        "settings": {
+            n: v for n, v in Prior(config).evaluator.settings.items() if n not in config.ranges
+        },
     }

@@ -33,15 +33,29 @@ class PseudoSpectra:
     def of_catalogue(
         self, ra: ArrayLike, dec: ArrayLike, e1: ArrayLike, e2: ArrayLike, bin: ArrayLike
     ) -> Array:
-        """From galaxies at angles in degrees, with HEALPix's signs of e and bins from 1."""
+        """From galaxies at angles in degrees, with HEALPix's signs of e.
+
+        Bins count from 1. Galaxies with `bin` 0, or outside the mask, are left out.
+        """
+        if len({np.shape(column) for column in (ra, dec, e1, e2, bin)}) > 1:
+            raise InputError("ra, dec, e1, e2 and bin must each have one number for each galaxy.")
         size, numbers = hp.nside2npix(self.footprint.nside), np.asarray(bin, int)
-        slots = (numbers - 1) * size + hp.ang2pix(self.footprint.nside, ra, dec, lonlat=True)
+        if not (
+            np.isfinite([ra, e1, e2]).all() and (np.abs(dec) <= 90).all() and numbers.min() >= 0
+        ):
+            raise InputError("The catalogue has a NaN, a bin below 0, or a dec beyond 90 degrees.")
+        slots = numbers * size + hp.ang2pix(self.footprint.nside, ra, dec, lonlat=True)
         counts, first, second, squares = (
-            np.bincount(slots, weights, numbers.max() * size).reshape(-1, size)[
-                :, self.footprint.pixels
+            np.bincount(slots, weights, (numbers.max() + 1) * size).reshape(-1, size)[
+                1:, self.footprint.pixels
             ]
             for weights in (None, e1, e2, np.square(e1) + np.square(e2))
         )
+        if not (counts.any(axis=1).all() and counts.sum() > np.count_nonzero(numbers) / 2):
+            raise InputError(
+                "A bin has no galaxy in the mask, or most galaxies lie outside it. Check that the "
+                "angles are in degrees, and in the mask's coordinates."
+            )
         return self.of_sums(counts, first + 1j * second, squares)
 
     def of_sums(self, counts: np.ndarray, ellipticities: np.ndarray, squares: np.ndarray) -> Array:

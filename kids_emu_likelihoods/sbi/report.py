@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 
 from ..analysis.plots import triangle
 from ..arrays import Array
+from ..densities.learned import A_IA
 from .checks import coverage
-from .config import A_IA, Config
+from .config import Config
 
 DENSITIES = {"gaussian": "fixed Gaussian", "mixture": "mixture network", "flows": "flows"}
 LATEX = {

@@ -36,7 +36,9 @@ class Simulator:
     """The survey that `description` gives, with `DEFAULTS` for what it leaves out."""
 
     def __init__(self, description: Any = None) -> None:
-        given = DEFAULTS | options.mapping("survey", description, DEFAULTS)
+        own = options.mapping("survey", description, DEFAULTS)
+        # KiDS-1000's slopes belong to its own figures.
+        given = DEFAULTS | {f"{n}_slope": 0 for n in ("density", "sigma_e") if n in own} | own
         self.footprint = Footprint.from_options(given)
         self.galaxies = Galaxies.from_options(given, self.footprint)
         nside = self.footprint.nside

@@ -15,7 +15,6 @@ from threadpoolctl import threadpool_limits
 
 from ..arrays import Array
 from ..cosmology.background import transverse
-from ..cosmology.boltzmann import Solver, class_arguments
 from ..cosmology.growth import growth
 from ..cosmology.interface import Grid
 from ..cosmology.parameters import AMPLITUDES
@@ -24,7 +23,6 @@ from ..errors import InputError
 from . import priors
 from .base import CosmologyTheory
 from .evaluator import FROM_BACKGROUND, FROM_POWER, Evaluator, OutOfRange, Point, Unphysical
-from .settings import EXTENT
 
 DISTANCES = ("Hubble", "comoving_radial_distance", "angular_diameter_distance")
 POWER = ("Pk_grid", "Pk_interpolator", "sigma8_z", "fsigma8")
@@ -141,18 +139,8 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         return None
 
     def _from_class(self, module: Any, params: dict[str, float]) -> Point | None:
-        emulator = self.evaluator.emulator
-        args = {
-            name: value for name, value in self.evaluator.settings.items() if name not in EXTENT
-        }
-        if emulator:
-            args |= {
-                **emulator.physics.extra_args,
-                "output": "mPk",
-                "z_max_pk": emulator.grid.z[-1],
-            }
         try:
-            solver = Solver(module.Class, class_arguments(module.Class, args | params))
+            solver = self.evaluator.on_class(module.Class, params)
         except (module.CosmoComputationError, module.CosmoSevereError) as error:
             self.reject("where CLASS fails", f"{params}: {error}")
             return None

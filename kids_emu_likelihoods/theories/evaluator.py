@@ -5,8 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cosmology.background import Background
-from ..cosmology.parameters import AMPLITUDES, VARIES, fixed, require_unambiguous, without
+from ..cosmology.background import DEFAULTS, Background
+from ..cosmology.boltzmann import Solver, class_arguments
+from ..cosmology.parameters import (
+    AMPLITUDES,
+    EXPANSION_RATES,
+    VARIES,
+    fixed,
+    require_unambiguous,
+    without,
+)
 from ..emulation.emulated import EmulatedCosmology
 from ..emulation.physics import Ranges, within, within_each
 from . import settings as checks
@@ -101,17 +109,28 @@ class Evaluator:
                 return Point(cosmology, values)
         raise OutOfRange(physics.excess(values))
 
-    def batch(self, params: Mapping[str, Any]) -> tuple[Point, Any]:
+    def batch(self, params: Mapping[str, Any], size: int) -> tuple[Point, Any]:
         """The same for columns of parameters, and which of those points are served.
 
         What it gives for the others has no meaning.
         """
         assert self.emulator
-        values = {**self._fixed, **params}
+        values = {"h": DEFAULTS["h"], **self._fixed, **params}
+        # So that the distances and the power have a row for each point, even where they are fixed.
+        for name in values.keys() & {*EXPANSION_RATES, *AMPLITUDES}:
+            values[name] = values[name] * np.ones((size, 1))
         with np.errstate(all="ignore"):
             background = Background.from_params(values)
             values.update(background.derived())
             cosmology = EmulatedCosmology(self.emulator, background, values)
         values.update(cosmology.derived)
         served = within_each(self.bounds, values) & self.emulator.physics.covers_each(values)
-        return Point(cosmology, values), served
+        return Point(cosmology, values), served[:, 0]
+
+    def on_class(self, new_class: Any, params: Mapping[str, float]) -> Solver:
+        """CLASS itself at `params`, with the settings that the emulator stands for."""
+        args = without(self.settings, checks.EXTENT)
+        if self.emulator:
+            args |= self.emulator.physics.extra_args
+            args |= {"output": "mPk", "z_max_pk": self.emulator.grid.z[-1]}
+        return Solver(new_class, class_arguments(new_class, args | dict(params)))

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..files import load_archive, restore, save_archive, store
 from ..gaussian import whitening
 from ..surveys.text_tables import read_table
-from .densities import Flows, Gaussian, Mixture
+from .networks import Flows, Gaussian, Mixture
 
 A_IA = "sbi_A_IA"
 TREND_POINTS = 800

@@ -15,7 +15,7 @@ from flowjax.train.losses import MaximumLikelihoodLoss
 from scipy.special import softmax
 
 from ..arrays import Array
-from .densities import Flows, Mixture, ln_mixture, mixture_outputs
+from ..densities.networks import Flows, Mixture, ln_mixture, mixture_outputs
 
 LAYERS, WIDTH = 3, 24
 # One of each, so that JAX compiles a step once for all the members.

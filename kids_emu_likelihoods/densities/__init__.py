@@ -1,0 +1,1 @@
+"""The likelihood that simulation-based inference learns. Using it needs only NumPy and SciPy."""
