@@ -1,6 +1,5 @@
 """A config's box of parameters: its designs, and the cosmology at each point."""
 
-
 import numpy as np
 
 from ..arrays import Array

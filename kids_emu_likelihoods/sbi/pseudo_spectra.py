@@ -41,7 +41,9 @@ class PseudoSpectra:
             raise InputError("ra, dec, e1, e2 and bin must each have one number for each galaxy.")
         size, numbers = hp.nside2npix(self.footprint.nside), np.asarray(bin, int)
         if not (
-            np.isfinite([ra, e1, e2]).all() and (np.abs(dec) <= 90).all() and numbers.min() >= 0
+            all(np.isfinite(x).all() for x in (ra, e1, e2))
+            and (np.abs(dec) <= 90).all()
+            and numbers.min() >= 0
         ):
             raise InputError("The catalogue has a NaN, a bin below 0, or a dec beyond 90 degrees.")
         slots = numbers * size + hp.ang2pix(self.footprint.nside, ra, dec, lonlat=True)
