@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-for name in ("doors", "steps", "derivatives", "sizes", "chains", "threads", "regressors", "sbi"):
+SCRIPTS = "doors steps derivatives sizes chains threads regressors photometry sbi"
+
+for name in SCRIPTS.split():
     print(f"\n{name}.py", flush=True)
     subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=False)

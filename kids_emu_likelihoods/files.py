@@ -1,6 +1,7 @@
 """Atomic writes, and the versioned, pickle-free archive that every stored file uses."""
 
 import hashlib
+import io
 import json
 import os
 import uuid
@@ -39,6 +40,13 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """Atomically, as a `.npz` file."""
+    np.savez_compressed(content := io.BytesIO(), **arrays)
+    with atomic(path) as temporary:
+        temporary.write_bytes(content.getbuffer())
+
+
 def writable(folder: Path) -> bool:
     """Whether `folder` can be written to, or made."""
     folder = folder.absolute()
@@ -71,8 +79,7 @@ def save_archive(
 ) -> None:
     """Write arrays and their JSON description as one `.npz` file."""
     header = {"kind": kind, "format_version": FORMAT_VERSIONS[kind], **metadata}
-    with atomic(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, metadata=np.bytes_(json.dumps(header)), **arrays)
+    write_arrays(path, {"metadata": np.bytes_(json.dumps(header)), **arrays})
 
 
 def load_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]:

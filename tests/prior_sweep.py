@@ -7,6 +7,7 @@ import logging
 import sys
 import warnings
 from itertools import product
+from logging.handlers import BufferingHandler
 
 import numpy as np
 from helpers import example, only
@@ -16,11 +17,6 @@ from kids_emu_likelihoods.example_files import examples
 from kids_emu_likelihoods.theories import priors
 
 RUNS = [name for name in examples() if name not in ("jla", "sbi")]
-
-
-class Raise(logging.Handler):
-    def emit(self, record):
-        raise AssertionError(record.getMessage())
 
 
 def sweep(name, theory, draws, **changes):
@@ -35,12 +31,14 @@ def sweep(name, theory, draws, **changes):
         corners = random.integers(2, size=(4 * 2 ** sum(slow), len(low)))
         corners[:, slow] = 4 * list(product((0, 1), repeat=sum(slow)))
         points = np.vstack([points, np.where(corners, high, low)])
-    logging.root.addHandler(handler := Raise(logging.WARNING))
+    logging.root.addHandler(handler := BufferingHandler(10**6))
     try:
-        with warnings.catch_warnings(action="error"):
+        with warnings.catch_warnings(action="always", record=True) as warned:
             results = [model.logposterior(point) for point in points]
     finally:
         logging.root.removeHandler(handler)
+    logged = [one.getMessage() for one in handler.buffer if one.levelno >= logging.WARNING]
+    assert not logged + warned, logged + [str(one.message) for one in warned]
     allowed = [result for result in results if result.logpost != -np.inf]
     assert np.isfinite([[result.logpost, *result.derived] for result in allowed]).all()
     return len(allowed) / len(results)

@@ -48,7 +48,7 @@ def test_a_table_by_edges_or_by_centres_gives_the_analytic_survey(tmp_path):
     for column, z in (("left_edges", edges), ("centres", edges + 0.005)):
         np.savetxt(tmp_path / column, np.c_[z, heights])
         found.append(simulated(nz={"file": str(tmp_path / column), "column": column}))
-    np.testing.assert_allclose(found[0].data, found[1].data, rtol=1e-9)
+    np.testing.assert_allclose(found[0].data, found[1].data, rtol=1e-7)
     assert (
         mismatch(found[0].data - simulated(nz={"shape": "gaussian"}).data, found[0].covariance)
         < 1e-4

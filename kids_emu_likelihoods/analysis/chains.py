@@ -111,7 +111,7 @@ class Chain:
         if rows < 20:
             raise InputError(f"{self.prefix} has only {max(rows, 0)} samples. Let it run longer.")
         with NoLogging(logging.WARNING), _whole_rows(self.prefix) as prefix:
-            return load_samples(str(prefix), skip=self.burn_in, to_getdist=True)
+            return load_samples(str(prefix), skip=self.burn_in or 0, to_getdist=True)
 
     @cached_property
     def varying(self) -> list[str]:

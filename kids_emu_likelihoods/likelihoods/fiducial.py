@@ -42,7 +42,8 @@ def require_plausible(model: ShearModel) -> None:
     if error > 100:
         raise InputError(
             f"The errors in {model.survey.name} are so large that it could detect no lensing. "
-            "Check that it holds the covariance, and not its inverse or the correlations."
+            "Check that it holds the covariance and not its inverse or the correlations, and ξ± "
+            "or C_ℓ with no factor such as θ or ℓ²."
         )
     if not PLAUSIBLE[0] - 5 * error < amplitude < PLAUSIBLE[1] + 5 * error:
         raise InputError(

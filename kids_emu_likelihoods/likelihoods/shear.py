@@ -115,10 +115,11 @@ class ShearLikelihood(DataLikelihood):
         self._geometry = provider.requirement_providers["comoving_radial_distance"]
         self._direct = self._theory is self._geometry and hasattr(type(self._theory), "cosmology")
         settings: dict[str, Any] = {}
-        for theory in (self._theory, self._geometry):
-            settings |= getattr(theory, "implied", {}) | settings_of(theory, provider.model)
-        feedback = feedback_setting(settings)
         with self.reporting():
+            for theory in (self._theory, self._geometry):
+                settings |= getattr(theory, "implied_settings", dict)()
+                settings |= settings_of(theory, provider.model)
+            feedback = feedback_setting(settings)
             require_flat(settings)
             if self.model.agn and feedback:
                 raise InputError(

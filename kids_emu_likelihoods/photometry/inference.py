@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import options
 from ..arrays import Array
-from ..files import atomic
+from ..files import write_arrays
 from ..surveys.nz_files import MOST_REALISATIONS
 from .catalogue import Catalogue
 from .gibbs import Sampler
@@ -34,8 +34,7 @@ class Realisations:
         if np.ptp(self.widths) > 1e-6:
             # They join the values by lines, which between uneven cells would move the mean.
             z, nz = (z[:, None] + np.outer(self.widths, [-0.499, 0.499])).ravel(), nz.repeat(2, -1)
-        with atomic(path) as temporary, temporary.open("wb") as file:
-            np.savez_compressed(file, z=z, nz=nz)
+        write_arrays(path, {"z": z, "nz": nz})
 
     def __str__(self) -> str:
         lines = [f"{'bin':>3}{'mean redshift':>22}{'independent realisations':>28}"]

@@ -86,8 +86,7 @@ class CosmologyTheory(Component):
             )
         return settings_of(self, model)
 
-    @property
-    def implied(self) -> Mapping[str, Any]:
+    def implied_settings(self) -> Mapping[str, Any]:
         """The CLASS settings that `physics` stands for."""
         return load_emulator(self.physics).physics.extra_args if self.physics else {}
 

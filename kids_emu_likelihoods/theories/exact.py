@@ -85,11 +85,16 @@ class CLASS(CosmologyTheory, classy):
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
         module = self.classy_module
         try:
+            # Spare the runs, which may fail, where a parameter is known to be out of bounds.
+            known = self._args | self.translated(params)
+            if "wa_fld" in known:
+                known["w_early"] = float(known.get("w0_fld", -1)) + float(known["wa_fld"])
+            if not self._within_bounds(known):
+                return False
             args = class_arguments(module.Class, self._args | self.translated(params))
-            # Spare the long run where the amplitude is already known to be out of bounds.
-            known = {"ln_A_s_1e10": np.log(1e10 * args["A_s"])} if "A_s" in args else {}
-            known = args | known | self.translated(params)
-            if not within({n: b for n, b in self.bounded.items() if n in known}, known):
+            if "A_s" in args:
+                known["ln_A_s_1e10"] = np.log(1e10 * args["A_s"])
+            if not self._within_bounds(known):
                 return False
             self._solver = Solver(module.Class, args, self.classy)
             if not within({n: b for n, b in self.bounded.items() if n not in known}, self._solver):
@@ -109,6 +114,9 @@ class CLASS(CosmologyTheory, classy):
                 raise LoggedError(self.log, "CLASS stopped at %s", detail) from error
             return self.reject("where CLASS fails", detail)
         return True
+
+    def _within_bounds(self, known: dict[str, Any]) -> bool:
+        return within({name: self.bounded[name] for name in self.bounded if name in known}, known)
 
     def set(self, params_values_dict: dict) -> None:
         """Nothing is left to set: `calculate` has run CLASS already."""
