@@ -107,6 +107,37 @@ def test_montepythons_own_likelihoods_run_beside_ours(checkout, kv450_data, clas
     assert emulated == pytest.approx(exact, rel=2e-3)
 
 
+CMB = """from montepython.likelihood_class import Likelihood
+
+class cmb(Likelihood):
+    def __init__(self, path, data, command_line):
+        super().__init__(path, data, command_line)
+        needs = {"output": "tCl lCl pCl", "lensing": "yes", "l_max_scalars": 900}
+        self.need_cosmo_arguments(data, needs)
+
+    def loglkl(self, cosmo, data):
+        return -self.get_cl(cosmo)["tt"][800:].sum() / 2
+"""
+
+
+def test_a_cmb_analysis_is_left_as_it_was(checkout, classy):
+    (folder := checkout / "montepython" / "likelihoods" / "cmb").mkdir()
+    (folder / "__init__.py").write_text(CMB)
+    (folder / "cmb.data").write_text("cmb.unused = 1")
+    text = """data.experiments = ['cmb', 'kids_emu_JLABinned']
+data.parameters['100*theta_s'] = [1.042, None, None, 0.001, 1, 'cosmo']
+data.parameters['ln10^{10}A_s'] = [3.04, None, None, 0.01, 1, 'cosmo']
+data.parameters['100*theta_star'] = [0, None, None, 0, 1, 'derived']
+data.parameters['z_reio'] = [0, None, None, 0, 1, 'derived']
+"""
+    stock = classy.Class()
+    stock.set({"output": "tCl lCl pCl", "lensing": "yes", "l_max_scalars": 900})
+    stock.set({"100*theta_s": 1.042, "ln_A_s_1e10": 3.04})
+    stock.compute()
+    expected = (1e6 * stock.T_cmb()) ** 2 * stock.lensed_cl()["tt"][800:].sum()
+    assert chi2(checkout, text)["cmb"] == pytest.approx(expected, rel=1e-9)
+
+
 def test_it_reads_the_covmat_of_fisher(checkout, kv450_data):
     main(["init", "kv450"])
     forecast = fisher("kv450.yaml", output="mine")

@@ -57,10 +57,8 @@ class Posterior:
         """The external priors and the likelihoods, or NaN."""
         model, theory = self.model, self._theory
         assert theory
-        inputs, total = (
-            self._inputs(columns(self.names, points), _by_row),
-            np.zeros((len(points), 1)),
-        )
+        inputs = self._inputs(columns(self.names, points), _by_row)
+        total = np.zeros((len(points), 1))
         for prior in model.prior.external.values():
             total += _by_row(prior.logp, {name: inputs[name] for name in prior.params})
         given = theory.translated({name: inputs[name] for name in theory.input_params})

@@ -11,6 +11,8 @@ from ..component import aliases
 
 # An open end of a prior is checked against the trained ranges this many steps from its start.
 OPEN_END = 1000
+# Cobaya needs names that Python could have.
+NAMES = {"S_8": "S8", "100*theta_s": "theta_s_100", "100*theta_star": "theta_star_100"}
 
 
 class Description:
@@ -33,38 +35,39 @@ class Description:
             own: _parameter(entries[name]) | {"drop": True} for own, name in self.sampled.items()
         }
         start = [params[own]["ref"] for own in params]
-        first, second = self._convert(*start), self._convert(*(1.001 * x + 1e-12 for x in start))
+        moved = [(1.001 + 1e-4 * i) * x + 1e-12 for i, x in enumerate(start)]
+        first, second = self._convert(*start), self._convert(*moved)
         inputs = {name: self._input(name) for name in first if first[name] != second[name]}
-        params |= {name: {"value": function} for name, function in inputs.items()}
+        params |= {class_name(name): {"value": function} for name, function in inputs.items()}
         self.fixed = fixed = {name: value for name, value in first.items() if name not in inputs}
         for name in data.get_mcmc_parameters(["derived"]):
             params.setdefault(class_name(name), None)
 
+        # By likelihood, the mean and width of each Gaussian prior that it applies.
         self.gaussians: dict[str, dict[str, tuple[float, float]]] = {}
         for likelihood in likelihoods:
-            own = self.gaussians[likelihood.component] = {}
-            for name in (name for name in likelihood.nuisance if name not in params):
-                params[name] = _parameter(entries[name])
-                if entries[name]["status"] == "varying":
-                    self.sampled[name] = name
-                    prior = likelihood.defaults.get(name, {}).get("prior", {})
-                    if prior.get("dist") == "norm":
-                        params[name]["prior"] = prior
-                        own |= (
-                            {name: (prior["loc"], prior["scale"])}
-                            if likelihood.applies_priors
-                            else {}
-                        )
+            names = [name for name in likelihood.nuisance if name not in params]
+            params |= self._nuisance(likelihood, {name: entries[name] for name in names})
 
-        given = options.mapping("data.kids_emu", getattr(data, "kids_emu", None))
-        self.theory = options.choice("theory", given.pop("theory", "CLASS"), THEORIES)
-        self.needs_class = self.theory == "CLASS" or given.get("outside") == "class"
-        given["extra_args"] = fixed | options.mapping("extra_args", given.get("extra_args"))
+        theory, given = _theory(getattr(data, "kids_emu", None), fixed, likelihoods)
+        self.needs_class = theory == "CLASS" or given.get("outside") == "class"
         self.info = {
-            "theory": {f"kids_emu_likelihoods.{self.theory}": {"path": "global"} | given},
+            "theory": {f"kids_emu_likelihoods.{theory}": given},
             "likelihood": {one.component: dict(one.options) for one in likelihoods},
             "params": {n: p for n, p in params.items() if p is not None or n not in fixed},
         }
+
+    def _nuisance(self, likelihood: Any, entries: Mapping[str, Any]) -> dict[str, Any]:
+        params = {name: _parameter(entry) for name, entry in entries.items()}
+        applied = self.gaussians[likelihood.component] = {}
+        for name in (name for name in params if "prior" in params[name]):
+            self.sampled[name] = name
+            prior = likelihood.defaults.get(name, {}).get("prior", {})
+            if prior.get("dist") == "norm":
+                params[name]["prior"] = prior
+                if likelihood.applies_priors:
+                    applied[name] = prior["loc"], prior["scale"]
+        return params
 
     def _convert(self, *values: float) -> dict[str, Any]:
         """The arguments that MontePython would give CLASS."""
@@ -86,9 +89,26 @@ class Description:
         return value
 
 
+def _theory(chosen: Any, fixed: Mapping[str, Any], likelihoods: Sequence[Any]) -> tuple[str, dict]:
+    """The theory that `data.kids_emu` chooses, and its options."""
+    given: dict[str, Any] = {"path": "global"} | options.mapping("data.kids_emu", chosen)
+    theory = options.choice("theory", given.pop("theory", "CLASS"), THEORIES)
+    args = {**fixed, **options.mapping("extra_args", given.get("extra_args"))}
+    # Cobaya would turn HMcode on, and so change a CMB likelihood that ran without it.
+    supernovae_only = all("JLA" in one.component for one in likelihoods)
+    if (
+        theory == "CLASS"
+        and supernovae_only
+        and not given.get("physics")
+        and "non linear" not in args
+    ):
+        args.setdefault("non_linear", "none")
+    return theory, given | {"extra_args": args}
+
+
 def class_name(name: str) -> str:
     """CLASS's name for a parameter of MontePython's."""
-    return "S8" if name == "S_8" else aliases().get(name, name)
+    return NAMES.get(name) or aliases().get(name, name)
 
 
 def _parameter(entry: Mapping[str, Any]) -> dict[str, Any]:
