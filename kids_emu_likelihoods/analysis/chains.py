@@ -21,6 +21,7 @@ from scipy.stats import qmc
 from .. import options
 from ..arrays import Array
 from ..errors import InputError
+from ..files import fingerprint
 from ..runner import communicator
 from .runs import model_of
 
@@ -29,6 +30,7 @@ HEADLINE = ("S8", "Omega_m", "sigma8")
 # The options that do not change a posterior, and the parts of a parameter that do.
 IMMATERIAL = {"path", "speed", "version", "input_params", "output_params", "stop_at_error"}
 IMMATERIAL |= {"renames", "params", "python_path"}
+POSTERIOR = ("theory", "likelihood", "params", "prior")
 SHAPING = ("prior", "value")
 
 
@@ -69,8 +71,7 @@ class Chain:
             if chain.file("updated.yaml").exists():
                 with NoLogging(logging.ERROR):
                     complete = yaml_load(yaml_dump(update_info(dict(info))))
-                blocks = ("theory", "likelihood", "params", "prior")
-                if unlike := chain.differences(complete, blocks):
+                if unlike := chain.differences(complete, POSTERIOR):
                     raise InputError(
                         f"The chain at {prefix} is from another run: {'; '.join(unlike)}. Give "
                         "this run another `output`, or replace the chain with `cobaya-run -f`."
@@ -90,6 +91,11 @@ class Chain:
             return self.file("1.txt").exists() and "mcmc" not in self.info["sampler"]
         samplers = yaml_load_file(str(checkpoint))["sampler"].values()
         return all(state.get("converged") for state in samplers)
+
+    @property
+    def identity(self) -> str:
+        """It changes with whatever shapes the posterior, the data and the emulator included."""
+        return fingerprint(sorted(map(str, _material(self.info, POSTERIOR))))
 
     def differences(self, other: Mapping[str, Any], blocks: Sequence[str]) -> list[str]:
         """In words, where another run's complete description gives another posterior."""

@@ -109,7 +109,7 @@ Drawn = tuple[Comparison, dict[str, Any]]  # a result, and the samples to draw b
 
 def _reweighted(chain: Chain, exact: Mapping[str, Any], samples: int, running: Any) -> Drawn:
     points, names = chain.points(chain.spread(samples)), chain.varying
-    theirs = evaluate_in_jobs(exact, points, chain.file("evaluations"), **running)
+    theirs = evaluate_in_jobs(exact, points, chain, **running)
     ours = evaluate(chain.model, points)
     ln_ratio, kept = _ln_ratio(theirs.ln_posterior, ours.ln_posterior)
     emulated, exact_values = ours.table(names)[kept], theirs.table(names)[kept]
@@ -148,7 +148,7 @@ def _between(chain: Chain, reference: Chain, samples: int, running: Any) -> Draw
     if emulated:
         ours = evaluate(chain.model, points)
     else:
-        ours = evaluate_in_jobs(chain.info, points, chain.file("evaluations"), **running)
+        ours = evaluate_in_jobs(chain.info, points, chain, **running)
     ln_ratio, _ = _ln_ratio(ours.ln_posterior, -reference.samples.loglikes[rows])
     overlap = estimators.overlap(ln_ratio, reference.effective.min())
     reference_seconds = None

@@ -13,6 +13,7 @@ from cobaya import mpi
 from cobaya.log import NoLogging
 from cobaya.yaml import yaml_dump, yaml_load
 
+from ..analysis.chains import Chain
 from ..analysis.runs import BLOCKS, model_of
 from ..arrays import Array
 from ..errors import InputError
@@ -40,12 +41,13 @@ def evaluate(model: Any, points: Sequence[Point]) -> Evaluations:
 
 
 def evaluate_in_jobs(
-    info: Mapping[str, Any], points: Sequence[Point], folder: Path, **running: Any
+    info: Mapping[str, Any], points: Sequence[Point], chain: Chain, **running: Any
 ) -> Evaluations:
-    """On every core or MPI rank. Each result is kept in `folder`, and is never computed twice."""
+    """On every core or MPI rank. Each result is kept beside `chain`, and computed once."""
     text = yaml_dump({name: info[name] for name in BLOCKS if name in info})
     versions = _model(text).get_versions()  # any error in the run shows here, before the jobs
-    files = [folder / f"{fingerprint(text, versions, point)}.json" for point in points]
+    folder, key = chain.file("evaluations"), (chain.identity, versions)
+    files = [folder / f"{fingerprint(key, point)}.json" for point in points]
     failures = run_jobs(partial(_job, text), dict(zip(files, points, strict=True)), **running)
     if failures:
         raise InputError(
