@@ -6,6 +6,8 @@ from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from . import options
 from .errors import InputError
 
@@ -91,3 +93,5 @@ def _cores() -> int:
 
 def _single_threaded() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"  # CLASS reads it at each run
+    # GNU OpenMP would also wait for ever on the parent's threads, which a fork does not copy.
+    threadpool_limits(1)

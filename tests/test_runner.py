@@ -4,6 +4,10 @@ import os
 import signal
 import time
 
+import numpy as np
+from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
+
 from kids_emu_likelihoods.runner import run_jobs
 
 
@@ -28,3 +32,15 @@ def test_failures_are_listed_and_only_they_are_repeated(tmp_path):
     }
     assert run_jobs(work, dict.fromkeys(jobs, "again")) == {}
     assert [file.read_text() for file in jobs] == ["one", "again", "again", "again", "two"]
+
+
+def cluster(count, file):
+    KMeans(2).fit(np.random.default_rng(0).normal(size=(count, 2)))
+    file.touch()
+
+
+def test_a_job_may_use_openmp_after_its_parent_has(tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    with threadpool_limits(2):
+        cluster(5000, tmp_path / "parent")
+        assert run_jobs(cluster, {tmp_path / "child": 5000}, timeout=20) == {}
