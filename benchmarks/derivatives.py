@@ -44,3 +44,4 @@ if __name__ == "__main__":
     for name in ("kv450", "kids450", "kids1000_xi"):
         for theory in ("Emulator", "MopedEmulator"):
             posterior(name, theory)
+    posterior("jla_binned", "Emulator")

@@ -1,7 +1,8 @@
 """Numbers that carry their first, and perhaps second, derivatives through a calculation."""
 
+import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,68 +19,78 @@ class Derivatives(NamedTuple):
 
 
 class Jet:
-    """Along its first axis, `rows` holds a value, its `count` derivatives, and any second ones.
+    """A float or an array, with `rows` of its `count` derivatives and then of any second ones.
 
-    So a linear function of it is the same function of a batch. A scalar is a column.
+    So a linear function treats the rows as a batch. Those of a float are a column.
     """
 
-    __slots__ = ("count", "rows")
+    __slots__ = ("count", "rows", "value")
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, rows: NDArray, count: int) -> None:
-        self.rows, self.count = rows, count
+    def __init__(self, value: Any, rows: NDArray, count: int) -> None:
+        self.value, self.rows, self.count = value, rows, count
 
     @classmethod
     def variables(cls, values: Mapping[str, float], order: int) -> dict[str, Self]:
         """The parameters to differentiate by, up to the first or second `order`."""
         count = len(values)
-        rows = np.eye(1 + count + count**2 * (order - 1), count, -1)
-        rows[0] = list(values.values())
-        return {name: cls(rows[:, i : i + 1], count) for i, name in enumerate(values)}
+        seeds = np.eye(count, count + count**2 * (order - 1))[..., None]
+        return {name: cls(values[name], seeds[i], count) for i, name in enumerate(values)}
+
+    @classmethod
+    def joined(cls, parts: Sequence[Any]) -> Self:
+        """Numbers and vectors end to end, of which some are jets."""
+        values, rows = list(parts), []
+        some = parts[list(map(type, parts)).index(cls)]
+        for i, part in enumerate(parts):
+            if type(part) is cls:
+                values[i] = part.value
+                rows.append(part.rows)
+            else:
+                rows.append(np.zeros((len(some.rows), getattr(part, "size", 1))))
+        return cls(np.concatenate(values, axis=None), np.concatenate(rows, axis=1), some.count)
 
     def derivatives(self, names: list[str]) -> Derivatives:
-        first, second = self.rows[1 : 1 + self.count], self.rows[1 + self.count :]
+        first, second = self.rows[: self.count], self.rows[self.count :]
         return Derivatives(
             names,
-            self.rows[0],
+            self.value,
             first,
             second.reshape(self.count, *first.shape) if len(second) else None,
         )
 
     def linear(self, function: Callable[[NDArray], NDArray]) -> "Jet":
-        return Jet(function(self.rows), self.count)
+        return Jet(function(self.value), function(self.rows), self.count)
 
     def chain(self, value: Any, slope: Any, curvature: Callable[[], Any]) -> "Jet":
         """A function of it, from what that function and its two derivatives are at its value."""
         rows = self.rows * slope
-        rows[0] = value
-        if len(rows) > 1 + self.count:
-            rows[1 + self.count :] += curvature() * self._outer(self)
-        return Jet(rows, self.count)
+        if len(rows) > self.count:
+            rows[self.count :] += curvature() * self._outer(self)
+        return Jet(value, rows, self.count)
 
     def _outer(self, other: "Jet") -> NDArray:
-        products = self.rows[1 : 1 + self.count, None] * other.rows[1 : 1 + self.count]
+        products = self.rows[: self.count, None] * other.rows[: self.count]
         return products.reshape(-1, *products.shape[2:])
-
-    @property
-    def value(self) -> Any:
-        return self.rows.item(0) if self.rows.size == len(self.rows) else self.rows[0]
 
     def __add__(self, other: Any) -> "Jet":
         if type(other) is Jet:
-            return Jet(self.rows + other.rows, self.count)
-        rows = self.rows + 0 * other
-        rows[0] += other
-        return Jet(rows, self.count)
+            return Jet(self.value + other.value, self.rows + other.rows, self.count)
+        spreads = type(other) is np.ndarray and other.shape != self.rows.shape[1:]
+        return Jet(self.value + other, self.rows + 0 * other if spreads else self.rows, self.count)
+
+    def __sub__(self, other: Any) -> "Jet":
+        if type(other) is Jet:
+            return Jet(self.value - other.value, self.rows - other.rows, self.count)
+        return self + -other
 
     def __mul__(self, other: Any) -> "Jet":
         if type(other) is not Jet:
-            return Jet(self.rows * other, self.count)
+            return Jet(self.value * other, self.rows * other, self.count)
         rows = self.rows * other.value + other.rows * self.value
-        rows[0] /= 2
-        if len(rows) > 1 + self.count:
-            rows[1 + self.count :] += self._outer(other) + other._outer(self)
-        return Jet(rows, self.count)
+        if len(rows) > self.count:
+            rows[self.count :] += self._outer(other) + other._outer(self)
+        return Jet(self.value * other.value, rows, self.count)
 
     def __pow__(self, power: Any) -> "Jet":
         if type(power) is Jet:
@@ -90,7 +101,7 @@ class Jet:
         return self.chain(x**power, power * x ** (power - 1), lambda: factor * x ** (power - 2))
 
     def __rpow__(self, base: float) -> "Jet":
-        return (self * np.log(base)).exp()
+        return (self * math.log(base)).exp()
 
     def exp(self) -> "Jet":
         value = np.exp(self.value)
@@ -101,13 +112,10 @@ class Jet:
         return self.chain(np.log(x), 1 / x, lambda: -(x**-2))
 
     def __neg__(self) -> "Jet":
-        return Jet(-self.rows, self.count)
+        return Jet(-self.value, -self.rows, self.count)
 
     def __abs__(self) -> "Jet":
         return self if self.value >= 0 else -self
-
-    def __sub__(self, other: Any) -> "Jet":
-        return self + -other
 
     def __rsub__(self, other: Any) -> "Jet":
         return -self + other
@@ -141,13 +149,13 @@ class Jet:
     # The linear functions that the models use. An index must begin with an ellipsis.
 
     def __getitem__(self, index: tuple) -> "Jet":
-        return Jet(self.rows[index], self.count)
+        return Jet(np.atleast_1d(self.value)[index], self.rows[index], self.count)
 
     def dot(self, matrix: NDArray) -> "Jet":
-        return Jet(self.rows.dot(matrix), self.count)
+        return Jet(self.value.dot(matrix), self.rows.dot(matrix), self.count)
 
     def take(self, indices: Any, axis: int) -> "Jet":
-        return Jet(self.rows.take(indices, axis), self.count)
+        return Jet(self.value.take(indices, axis), self.rows.take(indices, axis), self.count)
 
 
 REFLECTED: dict[np.ufunc, Callable[[Jet, Any], Jet]] = {

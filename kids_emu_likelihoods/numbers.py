@@ -27,11 +27,7 @@ def row(*numbers: Number) -> Any:
 def joined(parts: Sequence[Any]) -> Any:
     """Numbers and vectors end to end."""
     if Jet in map(type, parts):
-        jet = next(part for part in parts if type(part) is Jet)
-        first = np.zeros((len(jet.rows), 1))
-        first[0] = 1
-        rows = [part.rows if type(part) is Jet else first * part for part in parts]
-        return Jet(np.concatenate(rows, axis=-1), jet.count)
+        return Jet.joined(parts)
     try:
         return np.concatenate(parts, axis=-1)
     except ValueError:
@@ -42,7 +38,8 @@ def joined(parts: Sequence[Any]) -> Any:
 def entries(vector: Any) -> list[Number]:
     """The inverse of `row`."""
     if type(vector) is Jet:
-        return [Jet(column, vector.count) for column in vector.rows.T[..., None]]
+        columns = zip(vector.value.tolist(), vector.rows.T[..., None], strict=True)
+        return [Jet(value, rows, vector.count) for value, rows in columns]
     return vector.tolist() if vector.ndim == 1 else list(vector.T[..., None])
 
 

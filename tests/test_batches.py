@@ -60,6 +60,16 @@ def test_a_cosmology_that_is_mostly_fixed(varied):
         posterior(points[:, 1:])
 
 
+def test_supernovae_in_curved_universes_and_beside_shear():
+    info = example("jla_binned")
+    # Some of these have no big bang.
+    info["params"] |= {"Omega_k": uniform(-1.5, 1)}
+    assert_as_in_a_loop(info)
+    info = example("quickstart")
+    info["likelihood"]["kids_emu_likelihoods.JLABinned"] = None
+    assert_as_in_a_loop(info)
+
+
 def test_spectra_for_arrays_of_parameters():
     z = np.linspace(0, 2, 100)
     power = PowerSpectrum([0, 1], [0.1, 1, 5], "hmcode2020")

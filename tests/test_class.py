@@ -7,7 +7,7 @@ from helpers import HMCODE, PLANCK, SIMULATED, model, only, reference, uniform
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kids_emu_likelihoods.cosmology.background import Background, transverse
+from kids_emu_likelihoods.cosmology.background import Background, angular_diameter_distance
 from kids_emu_likelihoods.cosmology.boltzmann import K_MAX, Solver, compute
 from kids_emu_likelihoods.cosmology.continuation import Boost
 from kids_emu_likelihoods.cosmology.interface import Grid
@@ -31,8 +31,8 @@ def test_background(classy, **params):
     cosmo.set(params)
     cosmo.compute(["background"])
     z = np.array([0.01, 0.3, 1, 2.5, 6, 30])
-    chi, hubble_distance = ours.distances(Grid(z))
-    distance = transverse(chi, ours.Omega_k, ours.h) / (1 + z)
+    hubble_distance = ours.distances(Grid(z))[1]
+    distance = angular_diameter_distance(ours, Grid(z), ours.derived())
     np.testing.assert_allclose(distance, cosmo.angular_distance(z), rtol=1e-5)
     np.testing.assert_allclose(1 / hubble_distance, cosmo.Hubble(z), rtol=1e-5)
 

@@ -11,7 +11,7 @@ from cobaya.tools import resolve_packages_path
 from helpers import example, model, only, uniform
 from made_up_jla import make_up_jla
 
-from kids_emu_likelihoods import JLA
+from kids_emu_likelihoods import JLA, Posterior
 
 FLUID = {"Emulator": {"extra_args": {"Omega_Lambda": 0}}}
 WCDM = {"Omega_m": uniform(0.1, 0.6), "w0_fld": uniform(-2, 0), "h": 0.7}
@@ -42,6 +42,16 @@ def test_binned_chi2(Omega_m, w, expected):
     assert residual @ np.linalg.solve(likelihood.covariance, residual) == pytest.approx(
         expected, abs=0.02
     )
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"marginalise": []}, {"marginalise": ["M", "alpha"], "covariance_at": [0.1, 3]}]
+)
+def test_a_batch_is_as_a_loop(packages, options):
+    info = example("jla") | {"packages_path": str(packages)}
+    posterior = Posterior(info | {"likelihood": {"kids_emu_likelihoods.JLA": options}})
+    points = [posterior.model.prior.reference(random_state=seed) for seed in range(20)]
+    np.testing.assert_allclose(posterior(points), list(map(posterior, points)), rtol=1e-8)
 
 
 def test_binned_matter_density():

@@ -11,8 +11,13 @@ from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..jets import Derivatives, Jet
+from ..likelihoods.shear import ShearLikelihood
+from ..theories.emulator import Emulator
+from ..theories.evaluator import Evaluator, OutOfRange
 from .cosmologies import batches, columns
 from .runs import model_of, read_yaml
+
+NO_PRIOR = "The point has zero prior. Choose one within the priors and `bounds`."
 
 
 class Posterior:
@@ -23,21 +28,13 @@ class Posterior:
         self.names = list(model.parameterization.sampled_params())
         theories = list(model.theory.values())
         self._theory = theories[0] if len(theories) == 1 else None
-        self._in_batches = bool(
-            hasattr(self._theory, "evaluator")
-            and self._theory.evaluator.emulator  # type: ignore[union-attr]
-            and all(hasattr(one, "chi2_of_each") for one in model.likelihood.values())
+        self._in_batches = isinstance(self._theory, Emulator) and all(
+            hasattr(one, "chi2_of_each") for one in model.likelihood.values()
         )
 
     def __call__(self, points: ArrayLike) -> Any:
         """ln(prior × likelihood) at one point, or at each row of `points`."""
-        if isinstance(points, Mapping):
-            raise InputError(f"Give a point as a list of {', '.join(self.names)}, in order.")
-        points = np.asarray(points, float)
-        if points.ndim not in (1, 2) or points.shape[-1] != len(self.names):
-            raise InputError(
-                f"A point needs a value for each of {', '.join(self.names)}, in order."
-            )
+        points = self._checked(points, (1, 2))
         if points.ndim == 1:
             return self.model.logpost(points)
         results = np.full(len(points), np.nan)
@@ -52,6 +49,16 @@ class Posterior:
         for row in np.flatnonzero(np.isnan(results)):
             results[row] = self.model.logpost(points[row])
         return results
+
+    def _checked(self, points: ArrayLike, dimensions: tuple[int, ...]) -> Array:
+        if isinstance(points, Mapping):
+            raise InputError(f"Give a point as a list of {', '.join(self.names)}, in order.")
+        points = np.asarray(points, float)
+        if points.ndim not in dimensions or points.shape[-1] != len(self.names):
+            raise InputError(
+                f"A point needs a value for each of {', '.join(self.names)}, in order."
+            )
+        return points
 
     def _ln_rest(self, points: Array) -> Array:
         """The external priors and the likelihoods, or NaN."""
@@ -89,7 +96,7 @@ class Posterior:
         emulated = {
             n: one
             for n, one in model.likelihood.items()
-            if hasattr(one, "chi2_of_each") and one.surrogate
+            if isinstance(one, ShearLikelihood) and one.surrogate
         }
         if not (
             theory and emulated and all(one.surrogate.knows_variance for one in emulated.values())
@@ -97,9 +104,10 @@ class Posterior:
             raise InputError(
                 "This needs a shear likelihood whose MOPED coefficients MopedEmulator emulates."
             )
-        if self(point) == -np.inf:
-            raise InputError("The point has zero prior. Choose one within the priors and `bounds`.")
-        sampled = dict(zip(self.names, np.asarray(point, float).tolist(), strict=True))
+        point = self._checked(point, (1,))
+        if model.logprior(point) == -np.inf:
+            raise InputError(NO_PRIOR)
+        sampled = dict(zip(self.names, point.tolist(), strict=True))
         try:
             variables = Jet.variables(sampled, options.integer("order", order, 1, 2))
             inputs = self._inputs(variables, lambda function, arguments: function(**arguments))
@@ -108,18 +116,31 @@ class Posterior:
                 "A function in `params` cannot be differentiated. It may use arithmetic, powers, "
                 f"np.exp, np.log and np.sqrt ({error})."
             ) from None
-        values = theory.evaluator(
-            theory.translated({n: inputs[n] for n in theory.input_params})
-        ).values
+        learned = {name for one in emulated.values() for name in one.surrogate.surrogate.inputs}
+        nuisance = {name: inputs[name] for one in emulated.values() for name in one.input_params}
+        given = theory.translated({name: inputs[name] for name in theory.input_params})
+        values = nuisance | _cosmology(theory.evaluator, given, learned.difference(given, nuisance))
         results = {}
         for name, one in emulated.items():
-            own = values | {n: inputs[n] for n in one.input_params}
-            if not one.surrogate.surrogate.region.holds(one.surrogate.locate(own).value):
+            if not one.surrogate.surrogate.region.holds(one.surrogate.locate(values).value):
                 raise InputError(
                     f"The point is too far from the posterior for the surrogate of {name}."
                 )
-            results[name] = one.surrogate.coefficients(own).derivatives(self.names)
+            results[name] = one.surrogate.coefficients(values).derivatives(self.names)
         return results
+
+
+def _cosmology(evaluator: Evaluator, given: dict[str, Any], derived: set[str]) -> dict[str, Any]:
+    """Every parameter at a point that is checked. Those `given` and `derived` have derivatives."""
+    try:
+        point = evaluator(
+            given if derived else {n: getattr(x, "value", x) for n, x in given.items()}
+        )
+    except OutOfRange as excess:
+        raise InputError(f"The point has {excess}.") from None
+    if point is None:
+        raise InputError(NO_PRIOR)
+    return point.values | given
 
 
 def _by_row(function: Callable[..., float], arguments: Mapping[str, Any]) -> Any:

@@ -124,10 +124,10 @@ class Background:
         rest = self.omega_b + self.omega_cdm + self.omega_nu + self.relics.massless()
         return self.h**2 * (1 - self.Omega_k) - rest
 
-    def has_big_bang(self) -> bool:
+    def has_big_bang(self) -> Any:
         """Whether H² stays positive all the way back."""
-        nothing_negative = self.Omega_k >= 0 and self._dark_energy >= 0
-        return nothing_negative or bool(self.squared_rate(EARLY_TIMES).min() > 0)
+        nothing_negative = (self.Omega_k >= 0) & (self._dark_energy >= 0)
+        return nothing_negative is True or self.squared_rate(EARLY_TIMES).min(-1, keepdims=True) > 0
 
     def squared_rate(self, grid: Grid) -> Array:
         """(H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""
@@ -144,12 +144,14 @@ class Background:
         return quadrature(grid).distances(self.squared_rate(grid) ** -0.5)
 
 
-def transverse(chi: Array, Omega_k: float, h: float) -> Array:
-    """The transverse comoving distance that belongs to the radial distance `chi`."""
-    if Omega_k == 0:
-        return chi
-    radius = HUBBLE_DISTANCE / (h * abs(Omega_k) ** 0.5)
-    return radius * (np.sinh if Omega_k > 0 else np.sin)(chi / radius)
+def angular_diameter_distance(cosmology: Any, grid: Grid, values: Mapping[str, Any]) -> Array:
+    """In Mpc. `values` holds the cosmology's Ω_k and h."""
+    distance, Omega_k = cosmology.distances(grid)[0], values["Omega_k"]
+    if type(Omega_k) is np.ndarray or Omega_k:
+        radius = HUBBLE_DISTANCE / (values["h"] * (abs(Omega_k) + 1e-30) ** 0.5)
+        angle = distance / radius
+        distance = radius * np.where(Omega_k > 0, np.sinh(angle), np.sin(angle))
+    return distance / (1 + grid.z)
 
 
 class Quadrature(NamedTuple):

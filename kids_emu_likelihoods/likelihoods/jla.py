@@ -7,10 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cobaya.tools import resolve_packages_path
 
 from .. import options
 from ..arrays import Array
+from ..cosmology.background import angular_diameter_distance
 from ..errors import InputError
 from ..gaussian import cholesky
 from ..supernovae.model import BEST_FIT, NUISANCE, LightCurveModel
@@ -89,6 +91,13 @@ class JLA(DataLikelihood):
     def chi2(self, values: Mapping[str, float]) -> float:
         with self.reporting():
             return self.model.chi2(self._distances(), values)
+
+    def chi2_of_each(self, cosmology: Any, batch: Mapping[str, Any]) -> Any:
+        if self._compressed:
+            return np.nan
+        distances = angular_diameter_distance(cosmology, self.model.grid, batch)
+        with self.reporting():
+            return np.array(self.model.chi2_of_each(distances, batch))
 
     def predict(self, values: Mapping[str, float]) -> Array:
         return self.model.prediction(self._distances(), values)

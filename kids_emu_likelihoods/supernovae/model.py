@@ -7,14 +7,17 @@ smooth in α and β, and is interpolated.
 
 import math
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.linalg import solve_triangular
 
 from ..arrays import Array
+from ..cosmology.interface import Grid
 from ..errors import InputError
 from ..gaussian import cholesky
+from ..numbers import joined, row
 from .light_curves import LightCurves
 from .tiles import Tiles
 
@@ -51,6 +54,7 @@ class LightCurveModel:
         x = np.log1p(sample.z_cmb)
         nodes = chebyshev.chebpts1(DISTANCE_NODES)
         self.z = np.expm1((nodes + 1) * x.max() / 2)
+        self.grid = Grid(self.z)
         self._to_smooth = (1 + self.z) / self.z
         interpolation = chebyshev.chebvander(
             2 * x / x.max() - 1, DISTANCE_NODES - 1
@@ -74,7 +78,7 @@ class LightCurveModel:
     def coefficients(self, distances: Array, values: Mapping[str, float]) -> Array:
         """What takes `_vectors` to the model less the data, for D_A at the redshifts `z`."""
         smooth = np.log10(distances * self._to_smooth)
-        return np.concatenate(([1, *(values[name] for name in self.given)], smooth))
+        return joined((row(1, *[values[name] for name in self.given]), smooth))
 
     def form(self, values: Mapping[str, float]) -> tuple[float, Array]:
         """The constant in χ², and the matrix of its quadratic form in the coefficients."""
@@ -90,6 +94,14 @@ class LightCurveModel:
     def chi2_of(self, coefficients: Array, values: Mapping[str, float]) -> float:
         constant, matrix = self.form(values)
         return float(matrix.dot(coefficients).dot(coefficients) + constant)
+
+    def chi2_of_each(self, distances: Array, batch: Mapping[str, Any]) -> list[float]:
+        coefficients = self.coefficients(distances, batch)
+        pairs = row(*[batch.get(name, 0.0) for name in BEST_FIT]) * np.ones((len(distances), 1))
+        return [
+            self.chi2_of(one, {"jla_alpha": alpha, "jla_beta": beta})
+            for one, (alpha, beta) in zip(coefficients, pairs.tolist(), strict=True)
+        ]
 
     def prediction(self, distances: Array, values: Mapping[str, float]) -> Array:
         """The model of the magnitudes, with the marginalised parameters at their best fit."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..cosmology.background import transverse
-from ..cosmology.interface import Cosmology, Grid
+from ..cosmology.background import angular_diameter_distance
+from ..cosmology.interface import Cosmology
 from ..files import fingerprint
 from .model import BEST_FIT, LightCurveModel
 
@@ -22,7 +22,6 @@ class LightCurveTerms:
 
     def __init__(self, model: LightCurveModel) -> None:
         self.model = model
-        self._grid = Grid(model.z)
         eigenvalues, vectors = np.linalg.eigh(model.form(BEST_FIT)[1])
         kept = eigenvalues > 1e-12 * eigenvalues[-1]
         self.whitening = (vectors[:, kept] * np.sqrt(eigenvalues[kept])).T
@@ -30,8 +29,7 @@ class LightCurveTerms:
         self.key = fingerprint(model.given, [f"{value:.5e}" for value in eigenvalues[kept][-5:]])
 
     def _distances(self, cosmology: Cosmology, values: Mapping[str, float]) -> Array:
-        chi = cosmology.distances(self._grid)[0]
-        return transverse(chi, values["Omega_k"], values["h"]) / (1 + self.model.z)
+        return angular_diameter_distance(cosmology, self.model.grid, values)
 
     def terms(self, cosmology: Cosmology, values: Mapping[str, float]) -> Array:
         nothing = dict.fromkeys(self.model.given, 0.0)

@@ -14,7 +14,7 @@ from cobaya.tools import combine_1d
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Array
-from ..cosmology.background import transverse
+from ..cosmology.background import angular_diameter_distance
 from ..cosmology.growth import growth
 from ..cosmology.interface import Grid
 from ..cosmology.parameters import AMPLITUDES
@@ -160,10 +160,8 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         return self.cosmology.distances(_grid(z))[0]
 
     def get_angular_diameter_distance(self, z: Any) -> Array:
-        grid, (cosmology, values) = _grid(z), self.current_state["point"]
-        return transverse(cosmology.distances(grid)[0], values["Omega_k"], values["h"]) / (
-            1 + grid.z
-        )
+        cosmology, values = self.current_state["point"]
+        return angular_diameter_distance(cosmology, _grid(z), values)
 
     def get_Hubble(self, z: Any, units: str = "km/s/Mpc") -> Array:
         speed_of_light = {"km/s/Mpc": Const.c_km_s, "1/Mpc": 1}[units]

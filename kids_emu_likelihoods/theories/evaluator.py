@@ -114,7 +114,6 @@ class Evaluator:
 
         What it gives for the others has no meaning.
         """
-        assert self.emulator
         values = {"h": DEFAULTS["h"], **self._fixed, **params}
         # So that the distances and the power have a row for each point, even where they are fixed.
         for name in values.keys() & {*EXPANSION_RATES, *AMPLITUDES}:
@@ -122,10 +121,14 @@ class Evaluator:
         with np.errstate(all="ignore"):
             background = Background.from_params(values)
             values.update(background.derived())
-            cosmology = EmulatedCosmology(self.emulator, background, values)
-        values.update(cosmology.derived)
-        served = within_each(self.bounds, values) & self.emulator.physics.covers_each(values)
-        return Point(cosmology, values), served[:, 0]
+            cosmology: Any = background
+            if self.emulator:
+                cosmology = EmulatedCosmology(self.emulator, background, values)
+                values.update(cosmology.derived)
+                served = self.emulator.physics.covers_each(values)
+            else:
+                served = (background.omega_cdm >= 0) & background.has_big_bang()
+        return Point(cosmology, values), (served & within_each(self.bounds, values))[:, 0]
 
     def on_class(self, new_class: Any, params: Mapping[str, float]) -> Solver:
         """CLASS itself at `params`, with the settings that the emulator stands for."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array
-from .gp import GaussianProcess
+from .gp import GaussianProcess, trend_terms
 
 # The most certain expert alone; their product; or the Bayesian committee machine.
 RULES = ("single_expert", "product_of_experts", "bcm")
@@ -28,7 +28,7 @@ class Committee:
         some = np.random.default_rng(0).permutation(len(x))[:POINTS_PER_EXPERT]
         pilot = GaussianProcess.fit(x[some], y[some])
         trend = pilot.weights[len(some) :]
-        residuals = y - _terms(x - pilot.centre) @ trend
+        residuals = y - trend_terms(x - pilot.centre, 2) @ trend
         clusters = KMeans(-(-len(x) // POINTS_PER_EXPERT), n_init=3, random_state=0)
         labels = clusters.fit_predict(x / pilot.lengths)
         experts = [
@@ -42,7 +42,7 @@ class Committee:
     def __call__(self, x: Array) -> Array:
         votes, precision = self._votes(x)
         combined = sum(vote * expert(x) for vote, expert in zip(votes, self.experts, strict=True))
-        return _terms(x - self.centre) @ self.trend + combined / precision
+        return trend_terms(x - self.centre, 2) @ self.trend + combined / precision
 
     def variance(self, x: Array) -> Array:
         return np.mean([expert.amplitudes for expert in self.experts], axis=0) / self._votes(x)[1]
@@ -54,7 +54,3 @@ class Committee:
             votes *= votes == votes.max(axis=0)
         # The product counts the prior once for each expert, and the BCM corrects that.
         return votes, votes.sum(axis=0) - (len(votes) - 1) * (self.rule == "bcm")
-
-
-def _terms(x: Array) -> Array:
-    return np.concatenate((np.ones_like(x[..., :1]), x, x**2), axis=-1)

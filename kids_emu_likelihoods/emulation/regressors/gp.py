@@ -98,7 +98,7 @@ class GaussianProcess:
         best = minimize(
             _cost,
             np.append(np.full(x.shape[1], 0.5), -12),
-            args=(unit, y[some, :LEADING_OUTPUTS], _trend(unit, order), KERNELS[kernel]),
+            args=(unit, y[some, :LEADING_OUTPUTS], trend_terms(unit, order), KERNELS[kernel]),
             jac=True,
             method="L-BFGS-B",
             bounds=[LN_LENGTH_LIMITS] * x.shape[1] + [LN_NUGGET_LIMITS],
@@ -166,15 +166,17 @@ class GaussianProcess:
         return rotation, np.repeat([1.0, -1.0], trend.shape)
 
 
-def _trend(x: Array, order: int) -> Array:
-    return np.hstack([np.empty((len(x), 0)), *[np.ones((len(x), 1)), x, x**2][: order + 1]])
+def trend_terms(x: Array, order: int) -> Array:
+    """1, x and x², up to `order`."""
+    terms = [x[..., :0], np.ones_like(x[..., :1]), x, x**2]
+    return np.concatenate(terms[: order + 2], axis=-1)
 
 
 def _training_matrices(
     x: Array, lengths: Array, nugget: float, kernel: str, order: int
 ) -> tuple[Array, Array]:
     correlation = KERNELS[kernel].value(cdist(x / lengths, x / lengths, "sqeuclidean"))
-    return _factor(correlation, nugget), _trend(x, order)
+    return _factor(correlation, nugget), trend_terms(x, order)
 
 
 def _factor(correlation: Array, nugget: float) -> Array:
