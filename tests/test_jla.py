@@ -10,6 +10,7 @@ from cobaya.log import LoggedError
 from cobaya.tools import resolve_packages_path
 from helpers import example, model, only, uniform
 from made_up_jla import make_up_jla
+from prior_sweep import sweep
 
 from kids_emu_likelihoods import JLA, Posterior
 
@@ -52,6 +53,10 @@ def test_a_batch_is_as_a_loop(packages, options):
     posterior = Posterior(info | {"likelihood": {"kids_emu_likelihoods.JLA": options}})
     points = [posterior.model.prior.reference(random_state=seed) for seed in range(20)]
     np.testing.assert_allclose(posterior(points), list(map(posterior, points)), rtol=1e-8)
+
+
+def test_the_whole_prior(packages):
+    assert sweep("jla", "Emulator", 300, packages_path=str(packages)) > 0.5
 
 
 def test_binned_matter_density():
