@@ -22,7 +22,8 @@ def choice(option: str, value: Any, choices: Iterable[str]) -> str:
 def number(option: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"`{option}` must be a number from {low:g} to {high:g}, not {value!r}.")
+        limits = "" if -low == high == math.inf else f" from {low:g} to {high:g}"
+        raise InputError(f"`{option}` must be a number{limits}, not {value!r}.")
     return float(value)
 
 

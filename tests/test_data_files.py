@@ -278,6 +278,12 @@ def test_cfhtlens_against_pyccl(cfhtlens):
     assert mismatch(found.prediction() - expected, found.covariance) < 0.01
 
 
+def test_the_same_file_twice(cfhtlens):
+    shear = {"class": "kids_emu_likelihoods.CosmicShear", "file": str(cfhtlens)}
+    with pytest.raises(LoggedError, match="measure the same galaxies"):
+        model({"Emulator": HMCODE}, {"a": shear, "b": shear | {"prefix": "b"}}, PLANCK)
+
+
 def test_kids1000_band_powers_are_not_taken_for_plain_spectra(kids1000_data):
     (file,) = kids1000_data.glob("fits*/bp_*")
     with pytest.raises(LoggedError, match="no factor such as"):

@@ -43,7 +43,7 @@ def test_measuring_a_catalogue(tmp_path, monkeypatch):
 
 
 def test_the_options_of_ones_own_survey():
-    from_file, simulated = map(yaml_load, blocks("your-own-survey.md", "yaml"))
+    from_file, _, simulated = map(yaml_load, blocks("your-own-survey.md", "yaml"))
     (options,) = from_file["likelihood"].values()
     four_bins = {"file": None, "simulate": {"nz": {"edges": [0.2, 0.4, 0.6, 0.9, 1.3]}}}
     cut = model({"Emulator": HMCODE}, {"CosmicShear": options | four_bins}, PLANCK)
@@ -53,6 +53,15 @@ def test_the_options_of_ones_own_survey():
         for likelihood in (simulated, {"CosmicShear": {"simulate": True}})
     )
     assert spelt_out == default
+
+
+def test_two_surveys():
+    info = yaml_load(blocks("your-own-survey.md", "yaml")[1])
+    for options in info["likelihood"].values():
+        options |= {"file": None, "simulate": True}
+    both = model({"Emulator": HMCODE}, info["likelihood"], PLANCK | info["params"])
+    alone = model({"Emulator": HMCODE}, {"CosmicShear": {"simulate": True}}, PLANCK)
+    assert both.loglike([0.3])[0] == pytest.approx(2 * alone.loglike([0.3])[0])
 
 
 def test_the_training_config():

@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 from cobaya import run
 from cobaya.log import LoggedError
-from helpers import HMCODE, PLANCK, emulated, example, in_pyccl, mismatch, model, only
+from helpers import (
+    HMCODE,
+    PLANCK,
+    SIMULATED,
+    emulated,
+    example,
+    in_pyccl,
+    mismatch,
+    model,
+    only,
+    uniform,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -14,6 +25,7 @@ from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.gaussian import cholesky, dense, from_blocks, multiplier, whitening
 from kids_emu_likelihoods.lensing.cosebis import cosebis
 from kids_emu_likelihoods.lensing.tapered_band_powers import tapered_band_powers
+from kids_emu_likelihoods.likelihoods.fiducial import TRUTH
 from kids_emu_likelihoods.surveys.analytic_nz import binned_sources
 from kids_emu_likelihoods.surveys.simulated import simulate
 
@@ -159,3 +171,20 @@ def test_the_data_follow_the_priors_means_and_unused_options_are_refused():
         simulated(ell=[100, 1500])
     with pytest.raises(LoggedError, match="No likelihood of this run has shear_etaIA"):
         model({"Emulator": HMCODE}, {"CosmicShear": options}, PLANCK | {"shear_etaIA": 0})
+
+
+@pytest.mark.parametrize("theory", ["Emulator", "MopedEmulator"])
+def test_two_surveys_keep_their_own_parameters(theory):
+    shear = {"class": "kids_emu_likelihoods.CosmicShear", "simulate": True}
+    surveys = {"a": shear | {"dz_mean": 0.05}, "b": shear}
+    params = TRUTH | {"S8": uniform(0.7, 0.8), "shear_A_IA": 0}
+    with pytest.raises(LoggedError, match="its own `prefix`"):
+        model({theory: HMCODE}, surveys, params)
+    surveys["b"] = shear | {"prefix": "deep", "simulate": {"truth": {"deep_A_IA": 1}}}
+    both = model({theory: HMCODE}, surveys, params)
+    assert (both.loglikes({"S8": TRUTH["S8"], "deep_A_IA": 1})[0] > -0.02).all()
+
+
+def test_a_nuisance_parameter_needs_its_prefix():
+    with pytest.raises(LoggedError, match="Put the survey's prefix before it"):
+        model({"Emulator": HMCODE}, SIMULATED, PLANCK | {"eta_IA": 1})

@@ -169,6 +169,8 @@ def test_a_chain_without_classy_has_the_right_posterior(checkout):
         ("data.N", "kids_emu_KV450.nzz = 1\ndata.N", "nzz"),
         ("data.N", "kids_emu_kv450.nz = 'CCfit'\ndata.N", "sets kids_emu_kv450, which is none"),
         ("data.N", "kids_emu_KV450.priors = 'False'\ndata.N", "without quotes"),
+        ("data.N", "KV450.nz = 'CCfit'\ndata.N", "Write kids_emu_KV450"),
+        ("data.N", "data.parameters['eta_IA'] = [2, 0, 5, 0, 1, 'nuisance']\ndata.N", "prefix"),
     ],
 )
 def test_bad_runs_are_refused(checkout, kv450_data, old, new, message):

@@ -56,6 +56,7 @@ def test_edges_and_centres_give_the_same_sources(tmp_path):
         (CLEAN + "0.4 1 1", "centres", "rising redshifts"),
         (CLEAN + "0.1 1 1", "centres", "realisation 1 does not have"),
         ("z n1\n0.1 0\n0.2 0\n0.3 0", "centres", "empty"),
+        ("0 0.1 1\n0.1 0.2 3\n0.2 0.3 2", "left_edges", "more than one column of redshifts"),
         ("only words", "centres", "no rows of numbers"),
     ],
 )
@@ -93,3 +94,8 @@ def test_realisations_need_a_source():
         loglike(nz_average=10)
     with pytest.raises(LoggedError, match=r"absent\.npz is missing"):
         loglike(nz_file="absent.npz")
+
+
+def test_a_file_replaces_the_calibration(kv450_data):
+    with pytest.raises(LoggedError, match=r"`nz` is for the n.z. that `nz_file` replaces"):
+        model({"Emulator": HMCODE}, {"KV450": {"nz": "CCfit", "nz_file": "nz.npz"}}, PLANCK)

@@ -17,7 +17,7 @@ from ..emulation.validation import Errors, emulated, percentiles
 from ..errors import InputError
 from ..lensing.model import ShearModel
 from ..lensing.survey import Survey
-from ..surveys import kids450, kv450
+from ..surveys import kids450, kids1000, kv450
 from ..surveys.simulated import simulate
 from ..theories.trained_files import load_emulator, trained_file
 from .plots import save
@@ -71,6 +71,7 @@ def _surveys(cosmology: Cosmology) -> Iterator[Survey]:
     for read, release in (
         (kv450.read_kv450, kv450.RELEASE),
         (kids450.read_kids450, kids450.RELEASE),
+        (kids1000.read_band_powers, kids1000.RELEASE),
     ):
         with suppress(InputError):
             yield read(

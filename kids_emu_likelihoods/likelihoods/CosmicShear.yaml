@@ -1,3 +1,5 @@
+# The start of its parameters' names. Each survey of a run needs its own.
+prefix: shear
 # A SACC or 2point file with shear data, n(z) and a covariance. See docs/your-own-survey.md.
 file:
 # The unit of its angles, where it names none: arcmin (SACC's custom), deg, rad or arcsec.
@@ -29,6 +31,8 @@ m_mean: 0
 m_sigma: 0
 # theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
 baryons: theory
+# true combines this with another likelihood of the same file, as if they were independent.
+allow_overlap: false
 # Of the files behind the data. It is filled in, and stops a chain resuming on other data.
 checksum:
 stop_at_error: true

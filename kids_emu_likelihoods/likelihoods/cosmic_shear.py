@@ -1,13 +1,16 @@
 """The likelihood of the user's own cosmic-shear survey, or of a simulated one."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cobaya.log import LoggedError
+
 from .. import options
 from ..errors import InputError
-from ..lensing.survey import Survey
+from ..lensing.survey import CalibratedSystematics, Survey
 from ..surveys.analytic_nz import binned_sources, table_file
 from ..surveys.data_files import bins_in, read_measurements
 from ..surveys.simulated import DEFAULTS, simulate
@@ -19,6 +22,7 @@ from .shear import ShearLikelihood
 class CosmicShear(ShearLikelihood):
     """Tomographic cosmic shear from a SACC or 2point file, or from a simulated survey."""
 
+    prefix: str
     file: str | None
     theta_unit: str | None
     hartlap: int | None
@@ -30,6 +34,7 @@ class CosmicShear(ShearLikelihood):
     dz_sigma: Any
     m_mean: Any
     m_sigma: Any
+    allow_overlap: bool
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
@@ -43,6 +48,11 @@ class CosmicShear(ShearLikelihood):
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         """Add each bin's shift and calibration, where they are not fixed at zero."""
+        if not re.fullmatch("[A-Za-z][A-Za-z0-9]*", prefix := str(given["prefix"] or "")):
+            raise InputError(
+                f"`prefix` must be a letter and then letters or digits, not {prefix!r}."
+            )
+        params = {name.replace("shear", prefix, 1): entry for name, entry in params.items()}
         if given["file"]:
             bins = bins_in(_path(given), given["theta_unit"])
         else:
@@ -54,16 +64,36 @@ class CosmicShear(ShearLikelihood):
                 prior = {"prior": {"dist": "norm", "loc": mean, "scale": width}, "proposal": width}
                 if mean or width:
                     entry = prior if width else {"value": mean}
-                    params[f"shear_{name}{i}"] = entry | {"latex": f"{latex}_{{{i}}}"}
+                    params[f"{prefix}_{name}{i}"] = entry | {"latex": f"{latex}_{{{i}}}"}
         return super().nuisance_params(given, params)
 
     def initialize(self) -> None:
         super().initialize()
         if self.file:
+            self._objects = f"galaxies, those of {_path(vars(self)).resolve()}"
             with self.reporting():
                 require_plausible(self.model)
 
+    def initialize_with_provider(self, provider: Any) -> None:
+        super().initialize_with_provider(provider)
+        A_IA = self.model.survey.systematics.A_IA
+        for other in provider.model.likelihood.values():
+            if (
+                other is not self
+                and isinstance(other, ShearLikelihood)
+                and A_IA in other.input_params
+            ):
+                raise LoggedError(
+                    self.log,
+                    f"{self} and {other} would share every parameter named like {A_IA}. "
+                    "Give each CosmicShear its own `prefix`.",
+                )
+
     def read_survey(self) -> Survey:
+        survey = self._read_or_simulate()
+        return replace(survey, systematics=CalibratedSystematics(self.prefix, survey.sources.bins))
+
+    def _read_or_simulate(self) -> Survey:
         if bool(self.file) == (self.simulate not in (None, False)):
             raise InputError(
                 "CosmicShear needs one source of data: `file`, or `simulate: true`, or a "
@@ -75,11 +105,17 @@ class CosmicShear(ShearLikelihood):
             raise InputError("`theta_unit` describes `file`. A simulated survey is in arcmin.")
         description = _description(vars(self))
         truth = options.mapping("truth", description.pop("truth", None))
-        A_IA = options.number("truth: shear_A_IA", truth.pop("shear_A_IA", 0))
+        name = f"{self.prefix}_A_IA"
+        A_IA = options.number(f"truth: {name}", truth.pop(name, 0))
+        if stray := [key for key in truth if str(key).startswith(("shear_", f"{self.prefix}_"))]:
+            raise InputError(
+                f"`truth` cannot set {stray[0]}: of the nuisance parameters it takes only {name}. "
+                "The true shifts and calibrations are `dz_mean` and `m_mean`."
+            )
         # Always the emulator, so that the data stay the same when the theory is swapped.
         cosmology, truth = fiducial(truth, description.pop("physics", PHYSICS))
         survey = simulate(description, cosmology, A_IA, dz=self.dz_mean, m=self.m_mean)
-        self.mpi_info("These data are SIMULATED, for %s.", truth | {"shear_A_IA": A_IA})
+        self.mpi_info("These data are SIMULATED, for %s.", truth | {name: A_IA})
         return survey
 
     def cut(self, survey: Survey) -> Survey:

@@ -19,14 +19,14 @@ PLAUSIBLE = (0.1, 10)  # the data's amplitude over the fiducial model's
 
 def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> tuple[Any, dict[str, float]]:
     """The `Cosmology` with the parameters `truth` and usual values of the rest, and all those."""
-    if stray := [name for name in truth if str(name).startswith("shear_")]:
-        raise InputError(f"`truth` cannot set {stray[0]}. The data follow `dz_mean` and `m_mean`.")
     given = {n: options.number(f"truth: {n}", v) for n, v in under_class_names(truth).items()}
     given = {n: v for n, v in TRUTH.items() if given.keys().isdisjoint(equivalents(n))} | given
     try:
         point = Evaluator(given, physics, {}, power=True)({})
     except OutOfRange as excess:
         raise InputError(f"`truth` has {excess}. Move it inside.") from None
+    except InputError as error:
+        raise InputError(str(error).replace("`params`", "`truth`")) from None
     assert point
     return point.cosmology, given
 

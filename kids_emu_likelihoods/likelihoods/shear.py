@@ -81,6 +81,11 @@ class ShearLikelihood(DataLikelihood):
         if self.nz_column and not self.nz_file:
             raise InputError("`nz_column` describes `nz_file`. Give that too, or remove it.")
         if self.nz_file:
+            for option in ("nz", "nz_at"):
+                if vars(self).get(option) != self.get_defaults().get(option):
+                    raise InputError(
+                        f"`{option}` is for the n(z) that `nz_file` replaces. Remove one."
+                    )
             file = Path(str(self.nz_file)).expanduser()
             sources = read_nz(file, self.nz_column, survey.sources.bins, numbers)
         elif numbers or averaged:

@@ -13,6 +13,7 @@ from cobaya.log import LoggedError
 
 from .. import LIKELIHOODS
 from ..errors import InputError
+from ..theories.base import require_prefixed
 from .checkout import PREFIX
 from .cosmo import Cosmo
 
@@ -57,14 +58,20 @@ def _recover(stock: Any, data: Any) -> Any:
     if not (ours := [one for one in data.lkl.values() if isinstance(one, Adapter)]):
         return stock(data)
     with _reporting(data):
-        _require_spelt_right(Path(data.param))
+        _require_spelt_right(Path(data.param), data.experiments)
+        used = {name for one in data.lkl.values() for name in getattr(one, "use_nuisance", ())}
+        require_prefixed(set(data.get_mcmc_parameters(["nuisance"])) - used)
         return Cosmo(data, ours, partial(stock, data))
 
 
-def _require_spelt_right(file: Path) -> None:
+def _require_spelt_right(file: Path, experiments: list[str]) -> None:
     """MontePython passes over a line that it does not know."""
     known = ["data.kids_emu", *(PREFIX + name for name in LIKELIHOODS)]
-    for name in re.findall(r"(?im)^\s*((?:data\.)?kids_?emu\w*)", file.read_text(encoding="utf-8")):
+    text = file.read_text(encoding="utf-8")
+    for name in re.findall(r"(?m)^\s*(\w+)\.", text):
+        if PREFIX + name in experiments and name not in experiments:
+            raise InputError(f"{file} sets an option of {name}. Write {PREFIX}{name}.")
+    for name in re.findall(r"(?im)^\s*((?:data\.)?kids_?emu\w*)", text):
         if name not in known:
             raise InputError(f"{file} sets {name}, which is none of {', '.join(known)}.")
 

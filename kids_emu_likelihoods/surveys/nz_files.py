@@ -91,7 +91,10 @@ def _from_text(file: Path) -> tuple[Array, Array]:
             )
     if table.shape[1] < 2:
         raise InputError(f"{file} needs a column of redshifts, and then one for each bin.")
-    return blocks[0][:, 0], np.array([block[:, 1:].T for block in blocks])
+    z = blocks[0][:, :1]
+    if len(z) > 2 and (abs(blocks[0][:, 1:] - z) <= 1.01 * np.diff(z.T).max()).all(axis=0).any():
+        raise InputError(f"{file} has more than one column of redshifts. Keep only the first.")
+    return z[:, 0], np.array([block[:, 1:].T for block in blocks])
 
 
 def _from_archive(file: Path) -> tuple[Array, Array]:

@@ -97,9 +97,9 @@ def _statistic(given: Mapping[str, Any]) -> Statistic:
     unused = {"xi": ["ell"], "cosebis": ["ell"], "cl": ["theta"]}.get(name, [])
     unused += ["area", "density", "sigma_e"] if given["relative_error"] else []
     if changed := [option for option in unused if given[option] != DEFAULTS[option]]:
+        cause = f"statistic: {name}" if changed[0] in ("ell", "theta") else "relative_error"
         raise InputError(
-            f"`simulate: {changed[0]}` has no effect with this `statistic` ({name}) and "
-            "`relative_error`. Remove it, or change those."
+            f"`simulate: {changed[0]}` has no effect with `{cause}`. Remove it, or change that."
         )
     if name == "cl":
         return band_powers(_edges(given, "ell", 2, 1e5))

@@ -1,7 +1,7 @@
 """The options that mean the same on every theory."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,16 @@ from .space import RunSpace
 from .trained_files import load_emulator, trained_file
 
 NUISANCE = r"(kv450|kids450|k1000|shear|jla|sbi)_"
+UNPREFIXED = r"A_IA|eta_IA|A_bary|[du]z\d+"
+
+
+def require_prefixed(names: Iterable[str]) -> None:
+    """Refuse a nuisance parameter among `names`, which no likelihood has taken."""
+    if bare := [name for name in names if re.fullmatch(UNPREFIXED, name)]:
+        raise InputError(
+            f"No likelihood of this run has {bare[0]}. Put the survey's prefix before it, such "
+            "as kv450_, k1000_ or shear_."
+        )
 
 
 class CosmologyTheory(Component):
@@ -84,6 +94,7 @@ class CosmologyTheory(Component):
                 f"No likelihood of this run has {stray[0]}, with the options that it has. Check "
                 "the name with `cobaya-doc`, or remove it."
             )
+        require_prefixed(names)
         return settings_of(self, model)
 
     def implied_settings(self) -> Mapping[str, Any]:

@@ -61,8 +61,8 @@ def require_trained(physics: Physics, settings: Settings) -> None:
         if name not in known and not (name in NEUTRAL and same_value(value, NEUTRAL[name])):
             raise InputError(
                 f"The {physics.name} emulator was not trained on {name} ({value} in this run). "
-                f"It takes {', '.join(physics.inputs)} and an amplitude. Remove {name}, or "
-                "use kids_emu_likelihoods.CLASS."
+                f"It takes {', '.join(physics.inputs)} and an amplitude. Rename or remove "
+                f"{name}, or use kids_emu_likelihoods.CLASS."
             )
     for group in needed:
         for name in set(group) & set(settings) - set(fixed(settings)):

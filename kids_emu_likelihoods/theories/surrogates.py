@@ -45,11 +45,12 @@ def serves(surrogate: Surrogate, model: Compressible, space: RunSpace, nuisance:
         space(space.start + (space.mean - space.start) / 1e3 + space.sigma / 1e6),
     ]
     return all(
-        name in surrogate.inputs
-        or np.isclose(draw.values.get(name, 0), surrogate.fixed.get(name, 0), 1e-12, 0)
+        name in draw.values
+        if name in surrogate.inputs
+        else np.isclose(draw.values.get(name, 0), surrogate.fixed.get(name, 0), 1e-12, 0)
         for draw in points
         if draw
-        for name in {*learned, *surrogate.fixed}
+        for name in {*learned, *surrogate.inputs, *surrogate.fixed}
     )
 
 
