@@ -12,6 +12,8 @@ from made_up_jla import make_up_jla
 
 from kids_emu_likelihoods.compression.moped import compress
 from kids_emu_likelihoods.compression.region import SHELL, Region
+from kids_emu_likelihoods.theories.space import RunSpace
+from kids_emu_likelihoods.theories.surrogates import serves
 
 
 def on(theory, info, **options):
@@ -85,6 +87,19 @@ def test_the_cache_serves_the_same_run_only(quickstart, caplog):
     assert trains(info)
     only(info["likelihood"])["bins"] = [3, 4, 5]
     assert trains(info)
+
+
+def test_a_surrogate_does_not_serve_a_run_that_lacks_its_inputs():
+    trained = on("MopedEmulator", example("quickstart"))
+    info = example("quickstart")
+    only(info["likelihood"]).update(dz_sigma=0)
+    found = []
+    for run in (trained, on("Emulator", info)):
+        theory, shear = only(run.theory), only(run.likelihood)
+        space = RunSpace(run, theory, shear, theory.evaluator)
+        surrogate = only(trained.likelihood).surrogate.surrogate
+        found.append(serves(surrogate, shear.compressible(theory), space, shear.input_params))
+    assert found == [True, False]
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
