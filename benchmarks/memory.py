@@ -14,4 +14,4 @@ for theory in ("Emulator", "MopedEmulator"):
             model.logposterior(point)
         if thousands in (10, 100, 1000):
             peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            print(f"{theory}, {thousands},000 steps: {peak / 1024:.1f} MB", flush=True)
+            print(f"{theory}, {1000 * thousands:,} steps: {peak / 1024:.1f} MB", flush=True)

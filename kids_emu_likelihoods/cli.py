@@ -12,6 +12,7 @@ from pathlib import Path
 from .errors import InputError
 from .example_files import copy_example, examples
 from .files import require_free
+from .runner import under_mpi
 
 DISAGREEMENT = 3  # the exit status, after 1 for an error and 2 for bad usage
 
@@ -197,6 +198,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser().parse_args(argv)
     os.environ.setdefault("MPLBACKEND", "agg")
     try:
+        if args.run not in (init, nz) and not under_mpi():
+            from cobaya.mpi import set_mpi_disabled
+
+            # Cobaya would start MPI, which is slow, and aborts on a full disk or a login node.
+            set_mpi_disabled()
         args.run(args)
     except (InputError, OSError) as error:
         sys.exit(f"kids-emu: {error}")

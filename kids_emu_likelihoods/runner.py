@@ -23,9 +23,13 @@ class _Alone:
         return [value]
 
 
+def under_mpi() -> bool:
+    return any(name in os.environ for name in MPI_VARIABLES)
+
+
 def communicator() -> Any:
     """MPI's world under `mpiexec`, and otherwise a stand-in for it."""
-    if not any(name in os.environ for name in MPI_VARIABLES):
+    if not under_mpi():
         return _Alone()
     try:
         from mpi4py import MPI

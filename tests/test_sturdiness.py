@@ -34,7 +34,8 @@ def with_room_for(size, *arguments):
     """`kids-emu` on a disk that fills once a file reaches `size` bytes."""
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
     command = [sys.executable, "-c", f"{limit}; {MAIN}", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True)
+    # `os.environ` lacks what MPI has set in this process, which would make the command a rank.
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ)
     assert done.returncode == 1
     assert "File too large" in done.stderr
     assert "Traceback" not in done.stderr
