@@ -7,6 +7,7 @@ import pytest
 from cobaya import get_model, run
 from cobaya.yaml import yaml_dump
 from helpers import PLANCK, example, only
+from scipy.optimize import minimize
 
 from kids_emu_likelihoods.cli import main
 from kids_emu_likelihoods.fisher import fisher
@@ -53,6 +54,16 @@ def test_any_likelihood_with_correlations():
     forecast = fisher(written(info))
     np.testing.assert_allclose(forecast.best_fit, [1, 2], atol=1e-3)
     np.testing.assert_allclose(forecast.covariance, covariance, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shape", [{"dist": "cauchy"}, {"dist": "t", "df": 2}])
+def test_a_prior_with_no_variance(shape):
+    info = example("jla_binned")
+    info["params"]["w0_fld"]["prior"] = shape | {"loc": -1, "scale": 0.05}
+    forecast, model = fisher(written(info)), get_model(info)
+    best = minimize(lambda x: -model.logpost(x), [0.3, -1], method="Nelder-Mead")
+    assert -model.logpost(forecast.best_fit[:2]) < best.fun + 0.002
+    assert 0.04 < forecast.errors[1] < 0.1
 
 
 def test_a_best_fit_on_the_edge_of_bounds(kids450_data):

@@ -40,10 +40,13 @@ class Newton:
         bounds = {name: bounds[name] for name in bounds if name in (*self.derived, *self._sampled)}
         self._tracked = self.derived + [name for name in bounds if name not in self.derived]
         self._limited = [self._tracked.index(name) for name in bounds]
-        self._limits = _narrowed(np.reshape(list(bounds.values()), (-1, 2)).T)
-        self.low, self.high = _narrowed(priors.limits(model))
-        # Each prior counts as a Gaussian of its variance. A flat one does not bend the posterior.
-        precisions = np.nan_to_num([1 / pdf.var() for pdf in model.prior.pdf])
+        limits = np.reshape(list(bounds.values()), (-1, 2)).T
+        self._limits = _narrowed(limits, np.ptp(limits, axis=0))
+        widths, ends = np.array([_width(pdf) for pdf in model.prior.pdf]), priors.limits(model)
+        self._spans = np.minimum(np.ptp(ends, axis=0), 10 * widths)
+        self.low, self.high = _narrowed(ends, self._spans)
+        # Each prior counts as a Gaussian of its width. A flat one does not bend the posterior.
+        precisions = widths**-2
         flat = np.array([pdf.dist.name == "uniform" for pdf in model.prior.pdf])
         self._flat_priors, self._curved_priors = (
             np.diag(precisions * flat),
@@ -58,7 +61,7 @@ class Newton:
 
     def best_fit(self, start: Array) -> Quadratic:
         """Levenberg–Marquardt steps from `start`."""
-        first = self.expand(start.clip(self.low, self.high), 1e-3 * (self.high - self.low))
+        first = self.expand(start.clip(self.low, self.high), 1e-3 * self._spans)
         here, damping = self.expand(first.x, self.steps(first)), 0.1
         for _ in range(MOST_STEPS):
             while (
@@ -83,11 +86,11 @@ class Newton:
         return (covariance + covariance.T) / 2
 
     def steps(self, near: Quadratic) -> Array:
-        return STEP * (np.diag(near.fisher) + 12 / (self.high - self.low) ** 2) ** -0.5
+        return STEP * (np.diag(near.fisher) + 12 / self._spans**2) ** -0.5
 
     def _trial(self, here: Quadratic, damping: float) -> Array:
         """The top of the damped quadratic, within the box and the bounds made linear."""
-        ranges = np.diag((self.high - self.low) ** -2)
+        ranges = np.diag(self._spans**-2)
         root = np.linalg.inv(np.linalg.cholesky(here.fisher + 12 * damping * ranges)).T
         limited = here.derived[self._limited]
         edges = LinearConstraint(
@@ -156,7 +159,13 @@ class Newton:
         return np.concatenate([[result["logpost"], rest], derived, *predictions])
 
 
-def _narrowed(limits: Array) -> Array:
+def _width(prior: Any) -> float:
+    """Its σ. Tails can make that infinite, so without limits it is half the central 68%."""
+    bounded = np.isfinite(prior.support()).all()
+    return float(prior.std() if bounded else np.ptp(prior.interval(0.682689)) / 2)
+
+
+def _narrowed(limits: Array, spans: Array) -> Array:
     low, high = limits
-    margin = MARGIN * np.where(np.isfinite(high - low), high - low, 1)
+    margin = MARGIN * np.where(np.isfinite(spans), spans, 1)
     return np.array([low + margin, high - margin])
