@@ -130,7 +130,7 @@ def test_the_users_maps(tmp_path):
 
     north = np.arange(12 * 32**2) < 3000
     maps = {"mask": written("mask.fits", hp.reorder(0.5 * north, r2n=True), nest=True)}
-    maps["depth"] = written("depth.fits", np.where(north, 4, hp.UNSEEN))
+    maps["depth"] = written("depth.fits", np.where(north, 4, hp.UNSEEN), coord="C")
     maps["psf"] = written("psf.fits", [0.01 * north, -0.02 * north])
     footprint = Simulator(SMALL | maps).footprint
     np.testing.assert_array_equal(footprint.pixels, np.arange(3000))
@@ -140,6 +140,26 @@ def test_the_users_maps(tmp_path):
         ("mask", 0.0 * north, "is empty"),
         ("depth", np.where(north, hp.UNSEEN, 3), "no value in some of the mask"),
         ("psf", 0.1 * north, "with 2 map"),
+        ("depth", 25.0 * north, "runs from 25 to 25"),
+        ("psf", [2.0 * north, north], "as fractions"),
     ]:
         with pytest.raises(InputError, match=rf"bad\.fits.*{message}"):
             Simulator(SMALL | maps | {name: written("bad.fits", values)})
+    with pytest.raises(InputError, match=r"COORDSYS G and .*depth\.fits has COORDSYS C"):
+        Simulator(SMALL | maps | {"mask": written("mask.fits", north, coord="G")})
+    with pytest.raises(InputError, match="`mask` replaces `area`"):
+        Simulator(SMALL | maps | {"area": 1000})
+
+
+def test_tables_by_depth_are_all_used(tmp_path):
+    z = np.linspace(0, 2, 81)
+    for depth, number in np.ndindex(10, 5):
+        nz = np.exp(-0.5 * ((z - 0.4 - 0.2 * number) / 0.1) ** 2)
+        np.savetxt(tmp_path / f"{depth + 1}_{number + 1}.txt", np.c_[z, nz])
+    tables = {"depth_nz": str(tmp_path / "{depth}_{bin}.txt"), "depth_nz_column": "centres"}
+    assert Simulator(SMALL | tables).galaxies.sources.bins == 5
+    with pytest.raises(InputError, match="`depth_nz` replaces `z_slope`"):
+        Simulator(SMALL | tables | {"z_slope": 0.01})
+    (tmp_path / "1_0.txt").touch()
+    with pytest.raises(InputError, match=r"1_0\.txt would be left out"):
+        Simulator(SMALL | tables)

@@ -20,6 +20,7 @@ POINTING_NSIDE = 64  # its pixels are about a square degree, as KiDS's exposures
 DEPTH_MEAN, DEPTH_SCATTER = 3.1, 0.6
 PSF_SCATTER = 0.02
 HOLES = 0.03
+DEEPEST = 13  # KiDS-1000's last class of depth ends here
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Footprint:
         if not hp.isnsideok(nside, nest=True):
             raise InputError(f"`nside` must be a power of 2, not {nside}.")
         maps = _simulated(nside, options.number("area", given["area"], 100, WHOLE_SKY))
-        maps |= {name: _read(name, given[name], nside) for name in MAPS if given[name]}
+        maps |= _read_all({name: Path(given[name]) for name in MAPS if given[name]}, nside)
         mask = np.nan_to_num(maps["mask"][0])
         if not (mask.any() and 0 <= mask.min() <= mask.max() <= 1):
             raise InputError(
@@ -52,6 +53,13 @@ class Footprint:
                     f"{given[name]} has no value in some of the mask. Fill or mask those."
                 )
         depth, (e1, e2) = maps["depth"][0, pixels], maps["psf"][:, pixels]
+        if given["depth"] and not 0 < depth.min() <= depth.max() < DEEPEST:
+            raise InputError(
+                f"{given['depth']} runs from {depth.min():.3g} to {depth.max():.3g} in the mask. "
+                f"Give KiDS's figure of depth, which is about {DEPTH_MEAN} and below {DEEPEST}."
+            )
+        if np.hypot(e1, e2).max() >= 1:
+            raise InputError(f"{given['psf']} reaches beyond 1. Give ellipticities as fractions.")
         return cls(nside, pixels, mask[pixels], depth, e1 + 1j * e2)
 
     @property
@@ -85,21 +93,34 @@ class Footprint:
         return maps
 
 
-def _read(name: str, given: Any, nside: int) -> Array:
-    file, fields = Path(given), (0, 1) if name == "psf" else (0,)
+def _read_all(files: dict[str, Path], nside: int) -> dict[str, Array]:
+    read = {name: _read(name, file, nside) for name, file in files.items()}
+    frames = {frame: files[name] for name, (_, frame) in read.items() if frame}
+    if len(frames) > 1:
+        listed = " and ".join(f"{file} has COORDSYS {frame}" for frame, file in frames.items())
+        raise InputError(f"{listed}. Rotate the maps to one frame, with healpy.Rotator.")
+    return {name: maps for name, (maps, _) in read.items()}
+
+
+def _read(name: str, file: Path, nside: int) -> tuple[Array, str]:
+    """The maps, and the letter of their frame if the file names one."""
+    fields = (0, 1) if name == "psf" else (0,)
     require_readable(file, 4 * 10**9)
     try:
-        maps = np.atleast_2d(hp.read_map(file, field=fields, dtype=float))
+        values, header = hp.read_map(file, field=fields, dtype=float, h=True)
     except (OSError, ValueError, IndexError, KeyError) as error:
         raise InputError(
             f"{file} is not a HEALPix file with {len(fields)} map(s) of the {name} ({error})."
         ) from None
+    maps = np.atleast_2d(values)
     if (own := hp.get_nside(maps)) != nside:
         raise InputError(
             f"{file} has nside {own}, and the simulation has {nside}. Bring every map to the "
             "same resolution, for example with healpy.ud_grade, and set `nside` to it."
         )
-    return np.where(hp.mask_bad(maps), np.nan, maps)
+    frame = dict(header).get("COORDSYS", "").upper()
+    frame = "C" if frame.startswith(("Q", "EQ")) else frame[:1]  # equatorial has three names
+    return np.where(hp.mask_bad(maps), np.nan, maps), frame if frame in {"C", "E", "G"} else ""
 
 
 def _simulated(nside: int, area: float) -> dict[str, Array]:

@@ -122,8 +122,10 @@ def depth_tables(given: dict[str, Any]) -> list[list[Path]]:
     def path(depth: int, number: int) -> Path:
         return Path(pattern.replace("{depth}", str(depth)).replace("{bin}", str(number)))
 
-    if "{depth}" not in pattern or "{bin}" not in pattern or given["nz"]:
-        raise InputError("`depth_nz` replaces `nz`, and needs {depth} and {bin} in its name.")
+    if "{depth}" not in pattern or "{bin}" not in pattern:
+        raise InputError("`depth_nz` needs {depth} and {bin} in its name.")
+    if early := [file for file in (path(0, 1), path(1, 0)) if file.exists()]:
+        raise InputError(f"{early[0]} would be left out. Number depths and bins from 1.")
     bins = next(number for number in range(1, 100) if not path(1, number + 1).exists())
     return [[path(d + 1, b + 1) for b in range(bins)] for d in range(len(DEPTHS))]
 

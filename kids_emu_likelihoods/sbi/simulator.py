@@ -9,6 +9,7 @@ import numpy as np
 from .. import options
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
+from ..errors import InputError
 from ..lensing.multipoles import spin_factor
 from . import lognormal
 from .footprint import MAPS, Footprint
@@ -30,6 +31,8 @@ DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(MAPS),
     **{name: values for name, (values, _, _) in FIGURES.items()},
 }
+# Options that a user's file leaves with no effect.
+REPLACED = {"area": "mask", "nz": "depth_nz", "z_slope": "depth_nz"}
 
 
 class Simulator:
@@ -37,8 +40,12 @@ class Simulator:
 
     def __init__(self, description: Any = None) -> None:
         own = options.mapping("survey", description, DEFAULTS)
+        for name, file in REPLACED.items():
+            if own.get(name) is not None and own.get(file):
+                raise InputError(f"`{file}` replaces `{name}`. Remove one of them.")
         # KiDS-1000's slopes belong to its own figures.
         given = DEFAULTS | {f"{n}_slope": 0 for n in ("density", "sigma_e") if n in own} | own
+        given |= {"z_slope": 0} if given["depth_nz"] else {}
         self.footprint = Footprint.from_options(given)
         self.galaxies = Galaxies.from_options(given, self.footprint)
         nside = self.footprint.nside
