@@ -109,6 +109,22 @@ def test_sacc_band_windows_against_pyccl(ccl_spectra, kind, name):
     np.testing.assert_allclose(np.diag(found.covariance), (0.01 * found.data) ** 2)
 
 
+@pytest.mark.parametrize(("kind", "power"), [("TopHatWindow", 0), ("LogTopHatWindow", -1), ("", 1)])
+def test_sacc_wide_bands_against_pyccl(ccl_spectra, kind, power):
+    sacc, content = sacc_with_clustering()
+    for pair in PAIRS:
+        for low, high in ((29.5, 99.5), (99.5, 999.5)):
+            inside = (low < ELL) & (high > ELL)
+            mean = np.average(ccl_spectra[pair][inside], weights=ELL[inside] ** power)
+            limits = {"ell_min": low, "ell_max": high}
+            tags = {"window": getattr(sacc, kind)(low, high)} if kind else limits
+            content.add_data_point("galaxy_shear_cl_ee", pair, mean, ell=2 * low, **tags)
+    found = likelihood(saved(content))
+    np.testing.assert_allclose(found.prediction(), found.data, rtol=4e-3)
+    with pytest.raises(LoggedError, match="Remove `theta_unit`"):
+        likelihood("data.fits", theta_unit="deg")
+
+
 @pytest.mark.parametrize(("unit", "arcmin"), [(None, 1), ("rad", 10800 / np.pi)])
 def test_sacc_correlations_against_pyccl(ccl_spectra, unit, arcmin):
     sacc, content = sacc_with_clustering()

@@ -4,6 +4,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from .. import options
+from ..errors import InputError
 from .measurements import Measurements
 from .sacc_files import is_hdf5, read_sacc
 from .text_tables import require_readable
@@ -17,7 +18,10 @@ def read_measurements(file: Path, theta_unit: str | None = None) -> Measurements
     unit = theta_unit and options.choice("theta_unit", theta_unit, ARCMIN_IN)
     require_readable(file, MOST_BYTES)
     twopoint = not is_hdf5(file) and is_twopoint(file)
-    return (read_twopoint if twopoint else read_sacc)(file, unit)
+    found = (read_twopoint if twopoint else read_sacc)(file, unit)
+    if unit and all(point.statistic == "C_ell" for point in found.points):
+        raise InputError(f"{file} has multipoles and no angles. Remove `theta_unit`.")
+    return found
 
 
 def bins_in(file: Path, theta_unit: str | None = None) -> int:

@@ -80,7 +80,8 @@ def _point(file: Path, one: Any, names: list[str], arcmin: float) -> Point:
     point = Point(statistic, first, second, factor * float(one.tags[tag]))
     window = one.tags.get("window")
     if hasattr(window, "min"):
-        return point._replace(limits=(factor * window.min, factor * window.max))
+        flat = _top_hat(window) if statistic == "C_ell" else None
+        return point._replace(limits=(factor * window.min, factor * window.max), window=flat)
     if {f"{tag}_min", f"{tag}_max"} <= set(one.tags) and window is None:
         return point._replace(
             limits=(factor * one.tags[f"{tag}_min"], factor * one.tags[f"{tag}_max"])
@@ -89,6 +90,8 @@ def _point(file: Path, one: Any, names: list[str], arcmin: float) -> Point:
         return point
     if statistic != "C_ell":
         raise InputError(f"{file} has tabulated windows in angle. Give top-hat windows.")
+    if window.weight.ndim == 2 and "window_ind" not in one.tags:
+        raise InputError(f"{file} has band windows but no `window_ind`. Use `add_ell_cl`.")
     weights = window.weight[:, one.tags["window_ind"]] if window.weight.ndim == 2 else window.weight
     if not 0.5 < weights[window.values >= 2].sum() < 1.5:
         raise InputError(
@@ -96,6 +99,13 @@ def _point(file: Path, one: Any, names: list[str], arcmin: float) -> Point:
             f"{weights.sum():.3g}. Normalise it, so that it gives the band as a sum over C_ell."
         )
     return point._replace(window=(window.values, weights))
+
+
+def _top_hat(window: Any) -> tuple[Array, Array]:
+    """Equal weights, at even steps of ℓ or of its logarithm."""
+    spaced = np.geomspace if type(window).__name__ == "LogTopHatWindow" else np.linspace
+    ell = spaced(max(window.min, 2), max(window.max, 2), 65)[1::2]
+    return ell, np.full(len(ell), 1 / len(ell))
 
 
 def _on_one_grid(file: Path, tracers: list[Any]) -> tuple[Array, Array]:
