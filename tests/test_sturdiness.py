@@ -65,9 +65,10 @@ def test_memory_is_flat():
         for point in part:
             model.logposterior(point)
         gc.collect()
+        sys._clear_type_cache()  # it keeps a few thousand names, in an order that varies
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert used[2] - used[1] < 5000
+    assert used[2] - used[1] < 2000
 
 
 def test_compare_survives_an_interruption_and_a_full_disk(classy):
