@@ -1,5 +1,6 @@
 """Source redshift distributions, and their shifts."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,15 @@ class Sources:
     def mean(self) -> "Sources":
         """The mean of the realisations."""
         return Sources(self.z, self.density.reshape(-1, *self.density.shape[-2:]).mean(axis=0))
+
+    def moved(self, shifts: Array) -> "Sources":
+        """With each bin's n(z) moved up by its shift. Rows of shifts make realisations."""
+        z, density = self.z, self.density
+        rows = [
+            [np.interp(z - shift, z, n, 0, 0) for shift, n in zip(row, density, strict=True)]
+            for row in np.atleast_2d(shifts)
+        ]
+        return Sources(z, np.reshape(rows, (*shifts.shape, len(z))))
 
     def fraction_beyond(self, z: Array, shifts: Array) -> Array:
         """The exact integral of n(z′ − shift) over z′ > z, for each bin and each z."""
@@ -46,3 +56,9 @@ class Sources:
         )
         offsets = np.arange(self.bins)[:, None] * (len(self.z) + 1)
         return np.insert(self.z, 0, 0), offsets, pieces.reshape(3, *n.shape[:-2], -1)
+
+
+def on_one_grid(tables: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
+    """Every redshift of these pairs of z and n(z), and a row of n(z) there for each pair."""
+    every = np.unique(np.concatenate([z for z, _ in tables]))
+    return every, np.array([np.interp(every, z, nz, 0, 0) for z, nz in tables])

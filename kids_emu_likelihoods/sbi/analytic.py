@@ -10,7 +10,6 @@ from ..gaussian import cholesky, dense
 from ..lensing.limber import Limber
 from ..lensing.model import ShearModel
 from ..lensing.multipoles import Multipoles, spin_factor
-from ..lensing.redshifts import Sources
 from ..lensing.statistic import Statistic
 from ..lensing.survey import Survey, Systematics, Values, layout
 from .simulator import Simulator
@@ -33,10 +32,7 @@ def analytic_model(simulator: Simulator, data: Array, fiducial: Cosmology) -> Sh
     dz, m, *additive = galaxies.bias_means
     counts = galaxies.counts
     offset = estimator.of_sums(counts, counts * galaxies.offsets(*additive), 0 * counts)
-    z, density = galaxies.mean_sources.z, galaxies.mean_sources.density
-    sources = Sources(
-        z, np.array([np.interp(z - s, z, n, 0, 0) for s, n in zip(dz, density, strict=True)])
-    )
+    sources = galaxies.mean_sources.moved(dz)
     multipoles, ell = Multipoles(2, estimator.lmax, stride=2), estimator.ell[2:].astype(float)
     filters = estimator.filters(galaxies.counts)[..., 2:] * spin_factor(ell)
     gains = np.outer(1 + m, 1 + m)[np.triu_indices(len(m))]

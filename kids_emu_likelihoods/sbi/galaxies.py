@@ -10,7 +10,7 @@ from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..lensing.correlations import ARCMIN
-from ..lensing.redshifts import Sources
+from ..lensing.redshifts import Sources, on_one_grid
 from ..surveys.analytic_nz import binned_sources
 from ..surveys.nz_files import read_nz
 from .footprint import DEPTH_MEAN, Footprint
@@ -64,7 +64,7 @@ class Galaxies:
             for name, (_, low, high) in FIGURES.items()
         }
         if not tables:
-            sources = _moved(sources, np.outer(DEPTHS - DEPTH_MEAN, figures["z_slope"]))
+            sources = sources.moved(np.outer(DEPTHS - DEPTH_MEAN, figures["z_slope"]))
         depth_class = DEPTH_EDGES.searchsorted(footprint.depth)
         density, sigma_e = (
             figures[name][:, None] + np.outer(figures[f"{name}_slope"], DEPTHS[depth_class])
@@ -131,16 +131,6 @@ def depth_tables(given: dict[str, Any]) -> list[list[Path]]:
 
 
 def _read(tables: list[list[Path]], column: str | None) -> Sources:
-    each = [[read_nz(f, column, 1, option="depth_nz_column").mean for f in row] for row in tables]
-    z = np.unique([z for row in each for one in row for z in one.z])
-    return Sources(z, np.array([[np.interp(z, s.z, s.density[0], 0, 0) for s in r] for r in each]))
-
-
-def _moved(sources: Sources, shifts: Array) -> Sources:
-    """A realisation for each row of `shifts`."""
-    z = sources.z
-    moved = [
-        [np.interp(z - shift, z, n, 0, 0) for shift, n in zip(row, sources.density, strict=True)]
-        for row in shifts
-    ]
-    return Sources(z, np.array(moved))
+    each = [read_nz(f, column, 1, option="depth_nz_column").mean for row in tables for f in row]
+    z, density = on_one_grid([(one.z, one.density[0]) for one in each])
+    return Sources(z, density.reshape(len(tables), -1, len(z)))

@@ -13,7 +13,7 @@ from ..lensing.redshifts import Sources
 from ..lensing.statistic import Statistic
 from ..lensing.survey import Survey, Systematics, Values, layout
 from ..lensing.tapered_band_powers import tapered_band_powers
-from ..numbers import over_matrices, row
+from ..numbers import over_matrices
 from .releases import Files, Release
 from .twopoint_files import covariance_of, opened, redshifts_of
 
@@ -45,7 +45,8 @@ class KiDS1000Systematics(Systematics):
         self._c_term = in_xi_plus if in_xi_plus.any() else None
 
     def shifts(self, values: Values) -> Array:
-        return row(*[values.get(name, 0.0) for name in self.dz]).dot(self._correlate.T)
+        offsets: Any = super().shifts(values)
+        return offsets.dot(self._correlate.T)
 
     def additive(self, values: Values) -> Array | None:
         offset = over_matrices(values.get("k1000_dc", 0))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from ..lensing.redshifts import on_one_grid
 from .measurements import Measurements, Point, require_some
 from .twopoint_files import ARCMIN_IN
 
@@ -45,7 +46,7 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
         [_point(file, one, names, ARCMIN_IN[unit or "arcmin"]) for one in chosen],
         np.array([one.value for one in chosen], float),
         np.asarray(content.covariance.dense, float)[np.ix_(rows, rows)],
-        *_on_one_grid(file, [content.tracers[name] for name in names]),
+        *_redshifts(file, [content.tracers[name] for name in names]),
     )
 
 
@@ -108,8 +109,7 @@ def _top_hat(window: Any) -> tuple[Array, Array]:
     return ell, np.full(len(ell), 1 / len(ell))
 
 
-def _on_one_grid(file: Path, tracers: list[Any]) -> tuple[Array, Array]:
+def _redshifts(file: Path, tracers: list[Any]) -> tuple[Array, Array]:
     if any((np.diff(tracer.z) <= 0).any() for tracer in tracers):
         raise InputError(f"{file} has an n(z) whose redshifts do not rise. Sort them.")
-    z = np.unique(np.concatenate([tracer.z for tracer in tracers]))
-    return z, np.array([np.interp(z, tracer.z, tracer.nz, 0, 0) for tracer in tracers])
+    return on_one_grid([(tracer.z, tracer.nz) for tracer in tracers])
