@@ -36,7 +36,7 @@ def simulate_one(config: Config, x: Array, label: str, index: int = 0) -> Array:
     """The same for the same arguments, whichever process runs it."""
     seed = [config.seed, zlib.crc32(label.encode()), index]
     prior = Prior(config)
-    return simulator_of(config)(prior.cosmology(x), prior.draw(x).values[A_IA], seed)
+    return simulator_of(config)(prior.cosmology(x), prior.values(x)[A_IA], seed)
 
 
 def simulate(config: Config, points: Array, label: str, folder: Path, **running: Any) -> Array:

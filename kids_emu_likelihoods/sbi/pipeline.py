@@ -15,6 +15,7 @@ from ..arrays import Array
 from ..compression.exploration import best_fit, linearised
 from ..compression.moped import compress
 from ..compression.problem import prediction
+from ..cosmology.parameters import without
 from ..densities.learned import TREND_POINTS, LearnedLikelihood, gaussian_of, read_spectra
 from ..errors import InputError
 from ..files import require_free, write_text
@@ -55,12 +56,12 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     else:
         data = simulate_one(config, np.array(list(config.truth.values())), "observed")
     model = ShearTerms(analytic_model(simulator, data, prior.draw(prior.mean).cosmology))
-    fiducial = best_fit(model, prior).x
-    _require_fitted(model, prior, fiducial, config.spectra or "The mock")
+    fit = best_fit(model, prior)
+    _require_fitted(model, fit.model, config.spectra or "The mock")
 
     points = {label: prior.design(label) for label in ("train", "test")}
     points["fiducial"] = np.tile(
-        fiducial.round(5).clip(prior.low, prior.high), (config.sizes["fiducial"], 1)
+        fit.x.round(5).clip(prior.low, prior.high), (config.sizes["fiducial"], 1)
     )
     folder = file.with_suffix(".simulations")
     spectra = {name: simulate(config, x, name, folder, **running) for name, x in points.items()}
@@ -76,8 +77,8 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     }
     tests = spectra["test"] @ learned.vectors.T
     ranks = {d: checks.ranks(learned, points["test"], tests, d) for d in report.DENSITIES}
-    at_best_fit = compress(model, *linearised(model, prior, fiducial)).vectors
-    record = _record(config, samples, ranks) | {
+    at_best_fit = compress(model, fit.model, fit.derivatives).vectors
+    record = _record(prior, samples, ranks) | {
         "shape": shape,
         "goodness_of_fit": checks.goodness_of_fit(
             model.whitening, at_best_fit, data, spectra["fiducial"]
@@ -91,9 +92,8 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     return record
 
 
-def _require_fitted(model: ShearTerms, prior: Prior, x: Array, source: object) -> None:
+def _require_fitted(model: ShearTerms, fitted: Array, source: object) -> None:
     """Before the long work, refuse data that nothing in the ranges comes near."""
-    fitted = linearised(model, prior, x)[0]
     signal, residual = model.whitening @ fitted, model.whitening @ (model.data - fitted)
     # Generous, as this covariance leaves out the scatter of the biases.
     if residual @ residual > 50 + 10 * len(residual) + signal @ signal / 4:
@@ -132,7 +132,9 @@ def _learn(
     return learned.with_density("flows", fit_flows(*seen, config.networks["flows"], config.seed))
 
 
-def _record(config: Config, samples: Mapping[str, Array], ranks: Mapping[str, Array]) -> dict:
+def _record(prior: Prior, samples: Mapping[str, Array], ranks: Mapping[str, Array]) -> dict:
+    config = prior.config
+
     def by_name(*rows: Array) -> dict[str, list[float]]:
         return dict(zip(config.ranges, np.transpose(rows).tolist(), strict=True))
 
@@ -142,7 +144,5 @@ def _record(config: Config, samples: Mapping[str, Array], ranks: Mapping[str, Ar
         "coverage": {d: by_name(*checks.coverage(r, checks.LEVELS)) for d, r in ranks.items()},
         "test_mocks": config.sizes["test"],
         "simulations": config.sizes["train"],
-        "settings": {
-            n: v for n, v in Prior(config).evaluator.settings.items() if n not in config.ranges
-        },
+        "settings": without(prior.evaluator.settings, config.ranges),
     }

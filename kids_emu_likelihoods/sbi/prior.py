@@ -48,7 +48,7 @@ class Prior:
     def draw(self, x: Array) -> Draw:
         point = self.evaluator(self._cosmological(x))
         assert point
-        return Draw(point.cosmology, point.values | {A_IA: self._values(x)[A_IA]}, 0)
+        return Draw(point.cosmology, point.values | {A_IA: self.values(x)[A_IA]}, 0)
 
     def cosmology(self, x: Array) -> Cosmology:
         """On the config's own theory."""
@@ -56,8 +56,9 @@ class Prior:
             return self.draw(x).cosmology
         return self.evaluator.on_class(import_classy().Class, self._cosmological(x))
 
-    def _values(self, x: Array) -> dict[str, float]:
+    def values(self, x: Array) -> dict[str, float]:
+        """Every parameter by name, the fixed ones too."""
         return {**self.config.fixed, **dict(zip(self.config.ranges, x.tolist(), strict=True))}
 
     def _cosmological(self, x: Array) -> dict[str, float]:
-        return without(self._values(x), [A_IA])
+        return without(self.values(x), [A_IA])
