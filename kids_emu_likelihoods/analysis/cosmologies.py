@@ -49,9 +49,8 @@ class Cosmologies:
         for rows in batches(len(table)):
             point, served = evaluator.batch(columns(list(names.values()), table[rows]), len(rows))
             for values in table[rows][~served].tolist():
-                self(
-                    {**params, **dict(zip(names, values, strict=True))}
-                )  # which says what is wrong
+                # Taken alone, a point that is not served says what is wrong with it.
+                self({**params, **dict(zip(names, values, strict=True))})
             found = function(point.cosmology)
             results = np.empty((len(table), *found.shape[1:])) if results is None else results
             results[rows] = found

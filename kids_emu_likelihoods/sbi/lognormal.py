@@ -43,6 +43,5 @@ def gaussian_spectra(spectra: Array) -> Array:
 def _legendre_transforms(size: int) -> tuple[Array, Array]:
     x, steps = np.polynomial.legendre.leggauss(2 * size)
     legendre = np.polynomial.legendre.legvander(x, size - 1)
-    return (legendre * (2 * np.arange(size) + 1) / (4 * np.pi)).T, 2 * np.pi * steps[
-        :, None
-    ] * legendre
+    to_angles = (legendre * (2 * np.arange(size) + 1) / (4 * np.pi)).T
+    return to_angles, 2 * np.pi * steps[:, None] * legendre
