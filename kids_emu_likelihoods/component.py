@@ -11,15 +11,20 @@ from cobaya.log import LoggedError
 from cobaya.theories.classy import classy
 from cobaya.theory import Theory
 
-from .cosmology.parameters import ALIASES, VARIES
+from . import cobaya_hooks
+from .cosmology.parameters import ALIASES
 from .errors import InputError
 from .files import checksum, fingerprint
+from .theories.sharing import share_with_stock_classy
+
+cobaya_hooks.install()
 
 
 class Component(Theory):
     """A theory or likelihood whose chains can be resumed only on the same files."""
 
     checksum: str | None
+    _at_resume_prefer_new = ["version", "renames", "type"]  # noqa: RUF012
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
@@ -55,6 +60,26 @@ class Component(Theory):
     def get_version(self) -> Any:
         return version(__package__)
 
+    def validate_info(self, name: str, value: Any, annotations: dict) -> None:
+        # In quotes, "false" would count as true.
+        if name in self._switches() and value not in (True, False, None):
+            raise LoggedError(
+                self.get_name(),
+                "%s",
+                f"`{name}` must be true or false, with no quotes, not {value!r}.",
+            )
+
+    @classmethod
+    @cache
+    def _switches(cls) -> set[str]:
+        return {name for name, value in cls.get_defaults().items() if isinstance(value, bool)}
+
+    def join_run(self, assembly: cobaya_hooks.Assembly) -> None:
+        """Meet the run's other components, before Cobaya shares out the parameters."""
+        first = next(c for c in reversed(assembly.model.components) if isinstance(c, Component))
+        if self is first:
+            assembly.then.append(lambda: share_with_stock_classy(assembly))
+
     def check_options(self) -> None:
         """Refuse options that the defaults could not follow, or that a run on other files saved."""
         self.nuisance_params(vars(self), self.get_defaults().get("params", {}))
@@ -85,15 +110,3 @@ def under_class_names(params: Mapping[str, Any]) -> dict[str, Any]:
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice, under two names. Remove one.")
     return dict(zip(names, params.values(), strict=True))
-
-
-def settings_of(theory: Any, model: Any) -> dict[str, Any]:
-    """A theory's `extra_args` and input parameters, under the names that its code uses."""
-    constants = model.parameterization.constant_params()
-    inputs = theory.get_attr_list_with_helpers("input_params")
-    given = [
-        *(getattr(theory, "extra_args", None) or {}).items(),
-        *((name, constants.get(name, VARIES)) for name in inputs),
-    ]
-    translate = getattr(theory, "translate_param", str)
-    return {translate(name): value for name, value in given}

@@ -36,11 +36,7 @@ params:
     latex: n_\mathrm{s}
   mnu:
     prior: {min: 0.06, max: 1}
-    drop: true
     latex: \sum m_\nu
-  m_ncdm:
-    value: "lambda mnu: mnu / 3"
-    derived: false
   Omega_m:
     latex: \Omega_\mathrm{m}
   sigma8:

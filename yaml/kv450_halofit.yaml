@@ -36,7 +36,7 @@ params:
   n_s:
     prior: {min: 0.7, max: 1.3}
     latex: n_\mathrm{s}
-  m_ncdm: 0.02
+  mnu: 0.06
   Omega_m:
     latex: \Omega_\mathrm{m}
   sigma8:

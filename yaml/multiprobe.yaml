@@ -45,7 +45,7 @@ params:
     ref: {dist: norm, loc: -0.4, scale: 0.05}
     proposal: 0.1
     latex: w_a
-  m_ncdm: 0.02
+  mnu: 0.06
   log10T_heat_hmcode:
     prior: {min: 7.3, max: 8.3}
     latex: \log_{10}T_\mathrm{AGN}

@@ -34,6 +34,8 @@ DEFAULTS = {
 }
 
 EARLY_TIMES = Grid(np.array([1e4]))
+# CLASS starts at this scale factor, where no more than this share may be other than radiation.
+FIRST_A, NOT_RADIATION = 1e-14, 1e-4
 
 
 def _fermi_dirac_energy(mass: Array) -> Array:
@@ -86,7 +88,8 @@ class Background:
         """From CLASS's parameters, given in any of the equivalent ways."""
         p = DEFAULTS | params  # type: ignore[operator]
         species = p["N_ncdm"] * p["deg_ncdm"]
-        relics = Relics(p["T_cmb"], p["N_ur"], species, p["m_ncdm"], p["T_ncdm"])
+        mass = p["mnu"] / species if "mnu" in p else p["m_ncdm"]
+        relics = Relics(p["T_cmb"], p["N_ur"], species, mass, p["T_ncdm"])
         h = p["H0"] / 100 if "H0" in p else p["h"]
         omega_b = p["omega_b"] if "omega_b" in p else p["Omega_b"] * h**2
         omega_nu = _massive_today(relics)
@@ -116,7 +119,11 @@ class Background:
             "omega_m": Omega_m * h2,
             "Omega_m": Omega_m,
             "Omega_k": self.Omega_k,
+            "w0_fld": self.w0,
+            "wa_fld": self.wa,
             "w_early": self.w0 + self.wa,
+            "m_ncdm": self.relics.mass,
+            "mnu": self.relics.mass * self.relics.species,
         }
 
     @property
@@ -125,9 +132,15 @@ class Background:
         return self.h**2 * (1 - self.Omega_k) - rest
 
     def has_big_bang(self) -> Any:
-        """Whether H² stays positive all the way back."""
-        nothing_negative = (self.Omega_k >= 0) & (self._dark_energy >= 0)
-        return nothing_negative is True or self.squared_rate(EARLY_TIMES).min(-1, keepdims=True) > 0
+        """Whether H² stays positive all the way back, to an era of radiation, as CLASS needs."""
+        plain = (self.Omega_k >= 0) & (self._dark_energy >= 0) & (self.w0 + self.wa < 0)
+        if plain is True:
+            return True
+        ln_dilution = (1 - 3 * (self.w0 + self.wa)) * np.log(FIRST_A) - 3 * self.wa
+        radiation = self.relics.massless() + self.relics.massive(0.0)
+        early = np.log(np.abs(self._dark_energy) / radiation + 1e-300) + ln_dilution
+        expands = self.squared_rate(EARLY_TIMES).min(-1, keepdims=True) > 0
+        return expands & (early < np.log(NOT_RADIATION))
 
     def squared_rate(self, grid: Grid) -> Array:
         """(H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""

@@ -9,12 +9,16 @@ from scipy.interpolate import CubicSpline
 
 from ..arrays import Array
 from ..errors import InputError
+from .background import DEFAULTS
 from .continuation import ANCHORS, STEP, Boost, small_scale_amplitude
 from .interface import Grid, resample
-from .parameters import AMPLITUDES, FEEDBACK, without
+from .names import ACOUSTIC_SCALES
+from .neutrinos import massive_neutrinos, with_m_ncdm
+from .parameters import AMPLITUDES, FEEDBACK, SPELLINGS, without
 
 K_MAX = "P_k_max_1/Mpc"
-NONLINEAR_SETTINGS = ("non_linear", "hmcode_version", "z_infinity", "feedback model", *FEEDBACK)
+NONLINEAR_SETTINGS = (*SPELLINGS, *SPELLINGS.values(), "z_infinity", "nk_wiggle", *FEEDBACK)
+UNREAD = "did not read input parameter(s): "
 # CLASS's errors when it has one or two non-linear time steps.
 TOO_LINEAR = "Not enough redshifts"
 ROWS_NEEDED = 4
@@ -23,9 +27,13 @@ CLASSY_MISSING = (
     "a C compiler, or install your own build."
 )
 
-# The parameters that `get_current_derived_parameters` does not know.
+# The parameters that `get_current_derived_parameters` lacks, or runs more of CLASS for.
 DERIVED: dict[str, Callable[[Any], float]] = {
     "S8": lambda cosmo: cosmo.sigma8() * (cosmo.Omega_m() / 0.3) ** 0.5,
+    "h": lambda cosmo: cosmo.h(),
+    "H0": lambda cosmo: 100 * cosmo.h(),
+    "Omega_m": lambda cosmo: cosmo.Omega_m(),
+    "omega_m": lambda cosmo: cosmo.Omega_m() * cosmo.h() ** 2,
     "omega_b": lambda cosmo: cosmo.omega_b(),
     "Omega_b": lambda cosmo: cosmo.Omega_b(),
     "omega_cdm": lambda cosmo: cosmo.Omega0_cdm() * cosmo.h() ** 2,
@@ -84,18 +92,33 @@ class Solver:
         return chi, 1 / rate
 
     def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
+        if not nonlinear:
+            k, z, ln_linear = _linear(self.cosmo, cb=False)
+            return resample(ln_linear, Grid(z, k), grid)
         own = self.spectra()
-        return resample(own.ln_linear + nonlinear * own.ln_boost, Grid(own.z, own.k), grid)
+        return resample(own.ln_linear + own.ln_boost, Grid(own.z, own.k), grid)
 
     def __getitem__(self, name: str) -> float:
         """An input or derived parameter, by CLASS's name for it."""
         if name in self.args:
             return self.args[name]
+        if name in ("w0_fld", "wa_fld"):
+            return DEFAULTS[name]
         if name == "w_early":
-            return float(self.args.get("w0_fld", -1)) + float(self.args.get("wa_fld", 0))
+            return float(self["w0_fld"]) + float(self["wa_fld"])
+        if name in ("mnu", "m_ncdm"):
+            return self._neutrino_mass(total=name == "mnu")
         if name in DERIVED:
             return float(DERIVED[name](self.cosmo))
         return self.cosmo.get_current_derived_parameters([name])[name]
+
+    def _neutrino_mass(self, *, total: bool) -> float:
+        if not (count := massive_neutrinos(self.args)):
+            return 0.0
+        if "m_ncdm" not in self.args:  # they were given by their density
+            return self.cosmo.Omega_nu * self["h"] ** 2 * 93.14 / (1 if total else count)
+        masses = np.array(str(self.args["m_ncdm"]).split(","), float)
+        return float(np.sum(masses * np.array(str(self.args.get("deg_ncdm", 1)).split(","), float)))
 
     def spectra(
         self, z: Array | None = None, k: Array | None = None, *, cb: bool = False
@@ -166,13 +189,37 @@ def compute(cosmo: Any, args: Mapping[str, Any]) -> Any:
     return cosmo
 
 
+def unread_by_class(
+    module: Any, args: Mapping[str, Any], output: str = "mPk tCl pCl lCl"
+) -> set[str] | None:
+    """Find which of `args` a build of CLASS does not know, or has no use for with that `output`.
+
+    `module` is its classy. The result is `None` if CLASS stops at another fault first.
+    """
+    # Each of these would start a search, and every build reads them.
+    searched = (*AMPLITUDES, *ACOUSTIC_SCALES)
+    cosmo = module.Class()
+    cosmo.set(without(_in_class_terms(args), searched) | {"output": output})
+    try:
+        cosmo.compute(["input"])
+    except module.CosmoSevereError as error:
+        _, found, listed = str(error).partition(UNREAD)
+        return set(listed.strip().split(", ")) if found else None
+    return set()
+
+
+def _in_class_terms(args: Mapping[str, Any]) -> dict[str, Any]:
+    if "w_early" in args:
+        args = without(args, ["w_early"]) | {"wa_fld": args["w_early"] - args.get("w0_fld", -1)}
+    return with_m_ncdm(args)
+
+
 def class_arguments(new_class: Callable[[], Any], args: Mapping[str, Any]) -> dict[str, Any]:
-    """`args` with wa_fld in place of w_early, and A_s in place of σ8 or S8.
+    """`args` with wa_fld in place of w_early, m_ncdm of mnu, and A_s of σ8 or S8.
 
     CLASS would find A_s by running everything twice. A short linear run is enough.
     """
-    if "w_early" in args:
-        args = without(args, ["w_early"]) | {"wa_fld": args["w_early"] - args.get("w0_fld", -1)}
+    args = _in_class_terms(args)
     name = next((name for name in ("sigma8", "S8") if name in args), None)
     if name is None:
         return dict(args)

@@ -12,7 +12,11 @@ EXPANSION_RATES = ("h", "H0")
 BARYON_DENSITIES = ("omega_b", "Omega_b")
 DARK_MATTER_DENSITIES = ("omega_cdm", "Omega_cdm", "Omega_m", "omega_m")
 EVOLUTIONS = ("wa_fld", "w_early")  # the second is ours, and is w0 + wa
-EQUIVALENTS = (AMPLITUDES, EXPANSION_RATES, BARYON_DENSITIES, DARK_MATTER_DENSITIES, EVOLUTIONS)
+MASSES = ("m_ncdm", "mnu")  # of one neutrino, and of all
+EQUIVALENTS = (
+    *(AMPLITUDES, EXPANSION_RATES, BARYON_DENSITIES, DARK_MATTER_DENSITIES),
+    *(EVOLUTIONS, MASSES),
+)
 
 FEEDBACK = ("c_min", "eta_0", "log10T_heat_hmcode")
 PIVOT = 0.05  # 1/Mpc
@@ -27,7 +31,37 @@ ALIASES = {
     "omch2": "omega_cdm",
     "omegamh2": "omega_m",
     "omk": "Omega_k",
+    "HMCode_logT_AGN": "log10T_heat_hmcode",
 }
+# CLASS's other spellings of its settings.
+SPELLINGS = {
+    "non linear": "non_linear",
+    "HMcode_version": "hmcode_version",
+    "hmcode version": "hmcode_version",
+    "feedback model": "feedback_model",
+}
+# CLASS looks in these settings for each key in turn, and takes it to mean the value.
+KEYWORDS = {
+    "non_linear": {"halofit": "halofit", "hmcode": "hmcode", "no": "none"},
+    "hmcode_version": {
+        "15": "2016",
+        "16": "2016",
+        "20baryon": "2020_baryonic_feedback",
+        "20_baryon": "2020_baryonic_feedback",
+        "20": "2020",
+    },
+}
+
+
+def as_class_reads(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Write CLASS's `settings` with one spelling for each non-linear model."""
+    settings = {SPELLINGS.get(name, name): value for name, value in settings.items()}
+    for name in KEYWORDS.keys() & settings.keys():
+        found = (
+            meant for key, meant in KEYWORDS[name].items() if key in str(settings[name]).lower()
+        )
+        settings[name] = next(found, settings[name])
+    return settings
 
 
 def equivalents(name: str) -> tuple[str, ...]:

@@ -138,7 +138,7 @@ def held_out(file: Path) -> dict[str, Table]:
     metadata, arrays = load_archive(file, "emulator")
     return {
         region: Table.from_parts(described, arrays, f"held_out.{i}.")
-        for i, (region, described) in enumerate(metadata["held_out"].items())
+        for i, (region, described) in enumerate(metadata.get("held_out", {}).items())
     }
 
 

@@ -9,6 +9,7 @@ from cobaya.log import LoggedError
 from ..arrays import Array
 from ..component import Component
 from ..compression.problem import Compressible
+from ..files import fingerprint
 
 GALAXIES, SUPERNOVAE = "KiDS galaxies", "JLA supernovae"
 # For each kind of object, a parameter by which each of its likelihoods can be known.
@@ -36,6 +37,17 @@ class DataLikelihood(Component, Likelihood):
 
     def logp(self, **params_values: Any) -> float:
         return -0.5 * (self._compressed or self.chi2)(params_values)
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether the package made the data itself."""
+        return getattr(self, "simulate", None) not in (None, False)
+
+    @property
+    def identity(self) -> str:
+        """A key that changes with the likelihood's options and files."""
+        given = {name: vars(self).get(name) for name in self.get_defaults() if name != "speed"}
+        return fingerprint(type(self).__name__, str(given), self.files_checksum(vars(self)))
 
     def compressible(self, theory: Any) -> Compressible | None:
         """The model in the form that `theory` needs to compress it, if it can be."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from .. import options
 from ..arrays import Array
-from ..component import settings_of
 from ..errors import InputError
 from ..gaussian import dense
 from ..lensing.model import Prepared, ShearModel
@@ -18,6 +17,7 @@ from ..lensing.survey import Survey
 from ..lensing.terms import ShearTerms
 from ..surveys.cuts import in_bins, in_scales
 from ..surveys.nz_files import MOST_REALISATIONS, read_nz
+from ..theories.stock import settings_of
 from . import products
 from .base import DataLikelihood
 from .compatibility import feedback_setting, require_flat

@@ -1,5 +1,6 @@
 """The options that mean the same on every theory."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -7,17 +8,21 @@ from typing import Any
 
 from cobaya.component import ComponentNotInstalledError
 from cobaya.theories.classy import classy
+from cobaya.tools import str_to_list
 
 from .. import options
-from ..component import Component, aliases, settings_of
+from ..cobaya_hooks import Assembly
+from ..component import Component, aliases
 from ..compression.problem import Compressible
 from ..compression.training import plain_moped
 from ..cosmology.boltzmann import CLASSY_MISSING
+from ..cosmology.neutrinos import massive_neutrinos
+from ..cosmology.parameters import SPELLINGS
 from ..errors import InputError
 from .evaluator import Evaluator
-from .minimiser import soften_edges
 from .settings import likely_physics
 from .space import RunSpace
+from .stock import settings_of
 from .trained_files import load_emulator, trained_file
 
 NUISANCE = r"(kv450|kids450|k1000|shear|jla|sbi)_"
@@ -44,7 +49,7 @@ class CosmologyTheory(Component):
     path: str
     ignore_obsolete: bool
     extra_args: dict[str, Any]
-    renames: Mapping[str, str]
+    renames: dict[str, str]
     _has_surrogates = False
 
     @classmethod
@@ -70,11 +75,27 @@ class CosmologyTheory(Component):
             for name, limits in options.mapping("bounds", self.bounds).items()
         }
         self.extra_args = {
-            self.renames.get(name, name).replace("non linear", "non_linear"): value
+            (self.renames | SPELLINGS).get(name, name): value
             for name, value in options.mapping("extra_args", self.extra_args).items()
         }
         self._rejections: set[str] = set()
-        soften_edges()
+
+    def join_run(self, assembly: Assembly) -> None:
+        super().join_run(assembly)
+        self._in_post = assembly.post is not None
+        # Cobaya's generator writes the total mass as `m_ncdm: {value: 0.06, renames: mnu}`.
+        entry = assembly.model.info()["params"].get("m_ncdm")
+        if isinstance(entry, Mapping) and "mnu" in str_to_list(entry.get("renames") or []):
+            if massive_neutrinos({"N_ncdm": 1} | self.extra_args) > 1:
+                raise InputError(
+                    "`m_ncdm` is the mass of each of this run's neutrinos, but `renames: mnu` "
+                    "calls it their sum. Give the sum as `mnu`, or remove `renames`."
+                )
+            self.renames = self.renames | {"m_ncdm": "mnu"}
+
+    def get_allow_agnostic(self) -> bool:
+        # In `post`, what no component takes is mostly the nuisance of the chain's likelihoods.
+        return not getattr(self, "_in_post", False)
 
     def must_provide(self, **requirements: Any) -> None:
         # Cobaya would take these derived parameters for its products of the same names.
@@ -105,8 +126,17 @@ class CosmologyTheory(Component):
         """`params` under CLASS's names."""
         return {self.renames.get(name, name): value for name, value in params.items()}
 
+    def is_self_contained(self, model: Any) -> bool:
+        """Whether the sampled parameters fix the cosmology, with no other theory or chain."""
+        constants = model.parameterization.constant_params()
+        stored = any(math.isnan(constants.get(name, 0)) for name in self.input_params)
+        return not (stored or self.input_params_extra)
+
     def compress_likelihoods(self, run: Any, evaluator: Evaluator) -> None:
         """Offer `compress` each likelihood of the run that can take it."""
+        if not self.is_self_contained(run):
+            self.mpi_info("Part of the cosmology is not sampled, so no likelihood is compressed.")
+            return
         if not any(self in components for components in run.sampled_dependence.values()):
             self.mpi_info("The cosmology is fixed, so no likelihood is compressed.")
             return

@@ -1,31 +1,47 @@
 """The emulator of CLASS, as a Cobaya theory."""
 
 import os
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from cobaya.conventions import Const
 from cobaya.log import LoggedError
+from cobaya.theories.classy import classy
 from cobaya.theories.cosmo import BoltzmannBase
-from cobaya.tools import combine_1d
+from cobaya.tools import combine_1d, str_to_list
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Array
+from ..cobaya_hooks import Assembly
+from ..cosmology import names
 from ..cosmology.background import angular_diameter_distance
 from ..cosmology.growth import growth
 from ..cosmology.interface import Grid
-from ..cosmology.parameters import AMPLITUDES
+from ..cosmology.neutrinos import massive_neutrinos
+from ..cosmology.parameters import AMPLITUDES, EXPANSION_RATES, FEEDBACK, equivalents
 from ..emulation.physics import within
 from ..errors import InputError
 from . import priors
 from .base import CosmologyTheory
-from .evaluator import FROM_BACKGROUND, FROM_POWER, Evaluator, OutOfRange, Point, Unphysical
+from .evaluator import (
+    DISTANCES,
+    FROM_BACKGROUND,
+    FROM_POWER,
+    POWER,
+    Evaluator,
+    OutOfRange,
+    Point,
+    Unphysical,
+)
+from .fitness import require_fine_enough
+from .partner import ACOUSTIC_SCALES, Partner
+from .sharing import cosmological_inputs, unread_inputs
+from .stock import extra_args_of
+from .trained_files import load_emulator
 
-DISTANCES = ("Hubble", "comoving_radial_distance", "angular_diameter_distance")
-POWER = ("Pk_grid", "Pk_interpolator", "sigma8_z", "fsigma8")
 TOTAL_MATTER = ("delta_tot", "delta_tot")
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 REMEDY = (
@@ -37,7 +53,9 @@ REMEDY = (
 class Emulator(CosmologyTheory, BoltzmannBase):
     r"""A Gaussian-process emulator \cite{Mootoovaloo:2021rot} of CLASS's P(k,z)."""
 
+    partner: Partner | None = None
     _threads: Any = None
+    _compared = False  # with the partner
 
     def initialize(self) -> None:
         with self.reporting():
@@ -45,12 +63,74 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             super().initialize()
             self._classy = self.load_classy() if self.outside == "class" else None
 
+    def join_run(self, assembly: Assembly) -> None:
+        super().join_run(assembly)
+        model, self.partner = assembly.model, Partner.of(self, assembly)
+        stored = assembly.post.stored if assembly.post else frozenset()
+        inputs = model.parameterization.input_params().keys() - stored
+        inputs -= model.parameterization.dropped_param_set()
+        given = {self.translate_param(name) for name in inputs}
+        by_theta = given.intersection(ACOUSTIC_SCALES) and given.isdisjoint(EXPANSION_RATES)
+        if by_theta and (self.partner or "H0" in stored):
+            self.requires = [*super().get_requirements(), "H0"]
+        if self.partner:
+            theirs = self.partner.theory
+            # On a code with one massive neutrino, its mass is the total.
+            if isinstance(theirs, classy) and massive_neutrinos(theirs.extra_args) == 1:
+                self.renames = self.renames | {"m_ncdm": "mnu"}
+            supplied = {*DISTANCES, *POWER, *self.get_can_provide_params()}
+            chosen = str_to_list(getattr(theirs, "provides", None) or [])
+            self.provides = sorted(supplied.difference(chosen, theirs.output_params))
+        assembly.then.append(lambda: self._take_parameters(assembly))
+
+    def _take_parameters(self, assembly: Assembly) -> None:
+        usable = self._usable()
+        cosmological = usable if self.partner else usable | names.OF_CLASS | names.OF_OTHERS
+        taken = cosmological_inputs(
+            assembly, self, lambda name: self.translate_param(name) in cosmological
+        )
+        if self.partner:
+            # What only the partner takes is checked by its effect.
+            taken = {name for name in taken if self.translate_param(name) in usable}
+        elif assembly.post:
+            unfelt = {*names.OF_CMB_ALONE, *(ACOUSTIC_SCALES if "H0" in taken else ())}
+            taken = {name for name in taken if self.translate_param(name) not in unfelt}
+        assembly.assign(self, taken)
+        theirs: Any = self.partner and self.partner.theory
+        if type(theirs) is classy and theirs in assembly.model.components:
+            only_ours = taken & (unread_inputs(assembly, theirs) or set())
+            assembly.assign(theirs, set(theirs.input_params) - only_ours)
+
+    def _usable(self) -> set[str]:
+        """The parameters that it takes, and those that it refuses whatever their effect."""
+        trained = load_emulator(self.physics).physics.inputs if self.physics else ()
+        own = (*trained, *FROM_BACKGROUND, *AMPLITUDES, *FEEDBACK, "n_s", *names.FEEDBACK_OF_CAMB)
+        return {name for one in own for name in equivalents(one)}
+
+    def settings(self, model: Any) -> dict[str, Any]:
+        settings = super().settings(model)
+        if not self.partner:
+            return settings
+        theirs, usable = self.translated(extra_args_of(self.partner.theory)), self._usable()
+        shared = {n: v for n, v in theirs.items() if n in usable and n not in settings}
+        if not self.physics and {*shared, *settings} & {"w0_fld", "wa_fld"}:
+            shared["Omega_Lambda"] = 0
+        return shared | settings
+
+    def get_allow_agnostic(self) -> bool:
+        return super().get_allow_agnostic() and not self.partner
+
     def get_can_provide_params(self) -> Iterable[str]:
-        names = {*FROM_BACKGROUND, *FROM_POWER}
-        return names | {alias for alias, name in self.renames.items() if name in names}
+        own = {*FROM_BACKGROUND, *FROM_POWER}.difference(self.get_requirements())
+        return own | {alias for alias, name in self.renames.items() if name in own}
+
+    def get_can_provide_methods(self) -> Mapping[str, Any]:
+        methods = super().get_can_provide_methods()
+        return {n: methods[n] for n in (*DISTANCES, *POWER)} if self.partner else methods
 
     def get_can_provide(self) -> Iterable[str]:
-        return ["Cl"]  # so that a CMB likelihood meets the refusal below, with its remedy
+        # Alone it offers Cl, so that a CMB likelihood meets the refusal below, with its remedy.
+        return [] if self.partner else ["Cl"]
 
     def must_provide(self, **requirements: Any) -> None:
         supplied = (*DISTANCES, *POWER, *FROM_BACKGROUND, *FROM_POWER)
@@ -58,8 +138,9 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             if self.translate_param(name) not in ((*DISTANCES, *POWER) if details else supplied):
                 raise LoggedError(
                     self.log,
-                    f"The emulator cannot supply {name}. Remove what asks for it, or use "
-                    f"kids_emu_likelihoods.CLASS. The emulator has {', '.join(supplied)}.",
+                    f"The emulator cannot supply {name}. Remove what asks for it, or add classy "
+                    "or camb as a second theory, or use kids_emu_likelihoods.CLASS. The emulator "
+                    f"has {', '.join(supplied)}.",
                 )
         super().must_provide(**requirements)
 
@@ -82,8 +163,13 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             for name in derived.intersection(POWER):
                 request = self.requested()[name] | {"k_max": 0}
                 self._power_grid((name, False, *TOTAL_MATTER), request)
-            if self.outside == "error":
+            # In `post` only the chain's own samples are visited.
+            if self.outside == "error" and not self._in_post:
                 self._require_prior_covered(provider.model)
+            if self.partner and not self._in_post:
+                self._compare_with_partner(priors.reference(provider.model))
+            if self.evaluator.emulator:
+                require_fine_enough(self, provider.model)
             if self._has_surrogates or self.compression == "moped":
                 self.compress_likelihoods(provider.model, self.evaluator)
         self._outputs = {name: self.translate_param(name) for name in self.output_params}
@@ -107,12 +193,20 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         raise InputError(f"The emulator is asked for {excess}. Use kids_emu_likelihoods.CLASS.")
 
     def _require_prior_covered(self, model: Any) -> None:
+        # Where another theory sets H0, the other ranges can still be checked.
+        unknown = {"H0": 70.0} if self.input_params_extra == {"H0"} else {}
+        if self.input_params_extra != set(unknown):
+            return
         try:
             for params in priors.probes(model, self):
                 with suppress(Unphysical):
-                    self.evaluator(self.translated(params))
+                    self.evaluator(self.translated(params | unknown))
         except OutOfRange as excess:
             raise InputError(f"The prior reaches {excess}. {REMEDY}") from None
+
+    def _compare_with_partner(self, sampled: Array) -> None:
+        if self.partner and not self._compared:
+            self._compared = self.partner.require_one_cosmology(sampled)
 
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
         params = self.translated(params)
@@ -121,9 +215,14 @@ class Emulator(CosmologyTheory, BoltzmannBase):
         except OutOfRange as excess:
             point = self._outside(params, excess)
         except Unphysical:
-            return self.reject("whose universe has no big bang", params)
+            return self.reject("whose universe has no hot big bang", params)
         if point is None:
             return False
+        if self.partner and not self._compared and isinstance(point.values, dict):
+            with self.reporting():
+                self._compare_with_partner(
+                    priors.sampled_in(self.provider.model, self.provider.params)
+                )
         state["point"] = point
         if want_derived:
             state["derived"] = {name: point.values[own] for name, own in self._outputs.items()}
@@ -152,6 +251,15 @@ class Emulator(CosmologyTheory, BoltzmannBase):
     def cosmology(self) -> Any:
         """The current point as a `Cosmology`, the fast way to its products."""
         return self.current_state["point"].cosmology
+
+    @contextmanager
+    def standing_at(self, point: Point) -> Iterator[None]:
+        """Give the products of `point`, which need not be the emulator's, for a while."""
+        self._current_state: dict = {"point": point, "params": {}, "derived": None}
+        try:
+            yield
+        finally:
+            del self._current_state
 
     def get_param(self, p: str) -> float:
         return self.current_state["point"].values[self.translate_param(p)]

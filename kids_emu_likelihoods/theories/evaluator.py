@@ -7,6 +7,7 @@ import numpy as np
 
 from ..cosmology.background import DEFAULTS, Background
 from ..cosmology.boltzmann import Solver, class_arguments
+from ..cosmology.neutrinos import implied_neutrinos
 from ..cosmology.parameters import (
     AMPLITUDES,
     EXPANSION_RATES,
@@ -22,6 +23,9 @@ from .trained_files import load_emulator
 
 FROM_BACKGROUND = tuple(Background.from_params({}).derived())
 FROM_POWER = (*AMPLITUDES, "rs_drag")
+# Its products, by Cobaya's names.
+DISTANCES = ("Hubble", "comoving_radial_distance", "angular_diameter_distance")
+POWER = ("Pk_grid", "Pk_interpolator", "sigma8_z", "fsigma8")
 
 
 class OutOfRange(Exception):
@@ -56,6 +60,8 @@ class Evaluator:
         drag: bool = False,
     ) -> None:
         require_unambiguous(settings)
+        if physics is None:
+            settings = {**implied_neutrinos(settings), **settings}
         shaped = power or any(name in AMPLITUDES for name in (*bounds, *settings))
         power = shaped or drag or "rs_drag" in bounds
         if power and physics is None:
@@ -63,6 +69,7 @@ class Evaluator:
         emulator = None if physics is None else load_emulator(physics)
         if emulator:
             settings = {**settings, **checks.implied_by(emulator.physics, settings)}
+            implied_neutrinos(settings)  # which refuses `mnu` on a physics with no massive ones
         if emulator and power:
             if not shaped:
                 settings = {**checks.beside_the_drag(emulator.physics), **settings}
@@ -70,7 +77,7 @@ class Evaluator:
         else:
             checks.require_background(settings)
 
-        self.emulator = emulator if power else None
+        self.physics, self.emulator = physics, emulator if power else None
         self.settings = settings
         self._fixed = fixed(settings)
         departed = ("Omega_m", "omega_m") if self.emulator and self.emulator.departure else ()

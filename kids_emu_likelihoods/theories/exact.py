@@ -8,6 +8,8 @@ from cobaya.component import ComponentNotInstalledError
 from cobaya.log import LoggedError
 from cobaya.theories.classy import classy
 
+from ..cobaya_hooks import Assembly
+from ..cosmology import names
 from ..cosmology.boltzmann import (
     CLASSY_MISSING,
     DERIVED,
@@ -17,16 +19,31 @@ from ..cosmology.boltzmann import (
     Solver,
     class_arguments,
 )
-from ..cosmology.parameters import AMPLITUDES, require_unambiguous, without
+from ..cosmology.neutrinos import implied_neutrinos
+from ..cosmology.parameters import AMPLITUDES, EVOLUTIONS, MASSES, require_unambiguous, without
 from ..emulation.physics import within
 from ..errors import InputError
 from .base import CosmologyTheory
 from .evaluator import Evaluator
 from .settings import implied_by
+from .sharing import share_with_class
 from .trained_files import load_emulator
 
 # CLASS treats these as bad input, but a wide prior meets them at some points only.
 NEGATIVE_DENSITY = "Too much energy density"
+
+
+def _new_class(module: Any, *, background_only: bool) -> Any:
+    """A `classy.Class`, which may stop at the background until more is asked of it.
+
+    Recombination fails at some points whose distances are sound, and would cut their prior.
+    """
+
+    class Background(module.Class):
+        def compute(self, level: Any = ("background",)) -> None:
+            super().compute(list(level))
+
+    return Background() if background_only else module.Class()
 
 
 class CLASS(CosmologyTheory, classy):
@@ -50,8 +67,14 @@ class CLASS(CosmologyTheory, classy):
         return classy.get_version(self)
 
     def get_can_provide_params(self) -> Iterable[str]:
-        names = {*super().get_can_provide_params(), *DERIVED, *AMPLITUDES, "w_early"}
-        return names | {alias for alias, name in self.renames.items() if name in names}
+        own = {*super().get_can_provide_params(), *DERIVED, *AMPLITUDES, *EVOLUTIONS, *MASSES}
+        own.add("w0_fld")
+        return own | {alias for alias, name in self.renames.items() if name in own}
+
+    def join_run(self, assembly: Assembly) -> None:
+        super().join_run(assembly)
+        known = names.OF_CLASS | names.OF_OTHERS | names.OF_CMB_ALONE
+        assembly.then.append(lambda: share_with_class(assembly, self, known))
 
     def must_provide(self, **requirements: Any) -> None:
         super().must_provide(**requirements)
@@ -66,6 +89,7 @@ class CLASS(CosmologyTheory, classy):
             settings = self.settings(provider.model)
             require_unambiguous(settings)
             implied = implied_by(self._physics, settings) if self._physics else {}
+            implied |= implied_neutrinos(implied | settings)
             if self.compression == "moped":
                 # Any vectors make a valid compression, so the emulator's derivatives will do.
                 power = any(key[0] == "Pk_grid" for key in self.collectors)
@@ -81,6 +105,7 @@ class CLASS(CosmologyTheory, classy):
             self._args = without(self._args, [K_MAX])
         if not self._args["output"]:
             self._args = without(self._args, NONLINEAR_SETTINGS)
+        self.classy = _new_class(self.classy_module, background_only=not self._args["output"])
 
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
         module = self.classy_module
@@ -132,9 +157,9 @@ class CLASS(CosmologyTheory, classy):
                 state[key] = k, z, power
 
     def _get_derived_all(self, derived_requested: bool = True) -> tuple[dict, dict]:
-        names = self.output_params if derived_requested else []
+        outputs = self.output_params if derived_requested else []
         return (
-            {name: self._solver[self.translate_param(name)] for name in names},
+            {name: self._solver[self.translate_param(name)] for name in outputs},
             {name: self._solver[name] for name in self.derived_extra},
         )
 

@@ -34,8 +34,17 @@ def probes(model: Any, *components: Any) -> Iterator[dict[str, float]]:
             yield {name: inputs[name] for one in components for name in one.input_params}
 
 
+def reference(model: Any) -> Array:
+    """Draw the sampled parameters from their `ref`, the same at every call."""
+    return model.prior.reference(warn_if_no_ref=False, random_state=np.random.default_rng(0))
+
+
+def sampled_in(model: Any, inputs: Mapping[str, float]) -> Array:
+    """Pick the sampled parameters out of all of a point's `inputs`."""
+    return np.array([inputs[name] for name in model.parameterization.sampled_params()])
+
+
 def in_far_tail(model: Any, inputs: Mapping[str, float]) -> bool:
     """Whether a point lies beyond the part of an unbounded prior that `probes` covers."""
-    sampled = np.array([inputs[name] for name in model.parameterization.sampled_params()])
-    low, high = limits(model)
+    sampled, (low, high) = sampled_in(model, inputs), limits(model)
     return bool(np.any((sampled < low) | (sampled > high)))

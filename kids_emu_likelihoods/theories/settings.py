@@ -11,11 +11,14 @@ import numpy as np
 from .. import options
 from ..cosmology import background
 from ..cosmology.boltzmann import K_MAX, NONLINEAR_SETTINGS
+from ..cosmology.neutrinos import with_m_ncdm
 from ..cosmology.parameters import (
     AMPLITUDES,
     FEEDBACK,
+    MASSES,
     PIVOT,
     VARIES,
+    as_class_reads,
     equivalents,
     fixed,
     same_value,
@@ -38,11 +41,14 @@ EXTENT = ("output", K_MAX, "P_k_max_h/Mpc", "nonlinear_min_k_max", "z_max_pk", "
 
 def implied_by(physics: Physics, settings: Settings) -> dict[str, Any]:
     """The settings that `physics` adds to a run's own, which must not contradict it."""
-    for name, value in physics.extra_args.items():
-        if name in settings and name not in EXTENT and not same_value(settings[name], value):
+    own = with_m_ncdm(as_class_reads(physics.extra_args))
+    in_run = with_m_ncdm(own | as_class_reads(settings))
+    for name, value in own.items():
+        if name not in EXTENT and not same_value(in_run[name], value):
+            given = next((other for other in equivalents(name) if other in settings), name)
             raise InputError(
                 f"`physics: {physics.name}` has {name} = {value}, but in this run it is "
-                f"{settings[name]}. Remove {name}, or choose another physics "
+                f"{in_run[name]}. Remove {given}, or choose another physics "
                 f"({', '.join(shipped())}), or use kids_emu_likelihoods.CLASS without `physics`."
             )
     implied = {**physics.extra_args, **physics.defaults}
@@ -56,7 +62,9 @@ def implied_by(physics: Physics, settings: Settings) -> dict[str, Any]:
 def require_trained(physics: Physics, settings: Settings) -> None:
     """Refuse settings that the emulator of `physics` would ignore, or that it lacks."""
     needed = [*map(equivalents, physics.inputs), AMPLITUDES]
-    known = {*physics.extra_args, *EXTENT, *(name for group in needed for name in group)}
+    known = {*as_class_reads(physics.extra_args), *physics.extra_args, *EXTENT}
+    known |= {name for group in needed for name in group}
+    known |= set(MASSES) if known.intersection(MASSES) else set()
     for name, value in settings.items():
         if name not in known and not (name in NEUTRAL and same_value(value, NEUTRAL[name])):
             raise InputError(
@@ -82,10 +90,11 @@ def beside_the_drag(physics: Physics) -> dict[str, float]:
 
 def matching_physics(settings: Settings) -> str:
     """The shipped physics that CLASS would compute from these settings alone."""
-    settings = {"non_linear": "hmcode", **settings}  # as Cobaya's classy has it
+    # Cobaya's classy has HMcode unless it is told otherwise.
+    settings = {"non_linear": "hmcode"} | with_m_ncdm(as_class_reads(settings))
     choices = {name: load_emulator(name).physics for name in shipped()}
     for name, physics in choices.items():
-        if all(key in settings for key in physics.defaults) and all(
+        if all(settings.keys() & equivalents(key) for key in physics.defaults) and all(
             key in EXTENT or same_value(settings.get(key), value)
             for key, value in physics.extra_args.items()
         ):
@@ -98,9 +107,9 @@ def matching_physics(settings: Settings) -> str:
 
 def likely_physics(extra_args: Any) -> str | None:
     """The shipped physics with the non-linear model in `extra_args`, before a run is set up."""
-    given = options.mapping("extra_args", extra_args)
+    given = as_class_reads(options.mapping("extra_args", extra_args))
     models = {name: load_emulator(name).physics.extra_args for name in (shipped() if given else [])}
-    method = given.get("non_linear", given.get("non linear", "hmcode"))
+    method = given.get("non_linear", "hmcode")
     for name, args in models.items():
         if same_value(method, args["non_linear"]) and same_value(
             given.get("hmcode_version"), args.get("hmcode_version")
@@ -124,7 +133,7 @@ def require_background(settings: Settings) -> None:
     if {"w0_fld", "wa_fld", "w_early"} & set(settings) and "Omega_Lambda" not in settings:
         raise InputError("w0_fld and wa_fld need `Omega_Lambda: 0` in `extra_args`, as in CLASS.")
     species = settings.get("N_ncdm", 0)
-    if not (same_value(species, 1) or (same_value(species, 0) and "m_ncdm" not in settings)):
+    if not (same_value(species, 1) or (same_value(species, 0) and not settings.keys() & MASSES)):
         raise InputError(
             "The emulator's massive neutrinos need `N_ncdm: 1`. For several of equal mass, "
             "give their number as `deg_ncdm`."

@@ -1,0 +1,123 @@
+"""All that this package changes in Cobaya, or reads of its private state.
+
+Each hook acts only on a run with one of our components, and `tests/test_cobaya_hooks.py` fails
+when Cobaya no longer works as they assume.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, wraps
+from typing import Any
+
+import numpy as np
+from cobaya.model import Model
+from cobaya.samplers.minimize import Minimize
+from cobaya.tools import resolve_packages_path
+
+from .arrays import Array
+
+REJECTED = -1e300  # below this, the minimiser's ln(posterior) stands for −∞
+
+
+@dataclass(frozen=True)
+class Post:
+    """What `cobaya post` knows of the chain that it works on, and hides from the model."""
+
+    stored: frozenset[str]  # derived parameters, whose values are read from the chain
+    theories: Mapping[str, Any]  # the options of the chain's own, by name
+    likelihoods: Mapping[str, Any]  # the same of those that keep their χ² from the chain
+
+
+@dataclass
+class Assembly:
+    """A Cobaya model whose components exist, and are about to be given their parameters.
+
+    A component may add to `then` what it has to do once Cobaya has shared those out.
+    """
+
+    model: Any
+    post: Post | None
+    then: list[Callable[[], None]] = field(default_factory=list)
+
+    def assign(self, theory: Any, names: Iterable[str]) -> None:
+        """Make `names` the input parameters of `theory`, whatever Cobaya had chosen."""
+        names = set(names)
+        theory.input_params = [name for name in self.model.input_params if name in names]
+        self.model._unassigned_input -= names
+        self.model._updated_info["theory"][theory.get_name()]["input_params"] = theory.input_params
+
+
+@cache
+def install() -> None:
+    """Hook into Cobaya, once.
+
+    Cobaya shares out parameters with no word to the components, and takes from a theory each
+    one that a likelihood names. So each of ours gets a call of `join_run` at that moment.
+    """
+    assign_params, minimise = Model._assign_params, Minimize.run
+
+    @wraps(assign_params)
+    def assign_with_ours(model: Any, likelihoods: Any, theories: Any, stored: Any) -> None:
+        ours = [one for one in reversed(model.components) if hasattr(one, "join_run")]
+        assembly = Assembly(model, _post(model, stored) if ours else None)
+        for component in ours:
+            with component.reporting():
+                component.join_run(assembly)
+        assign_params(model, likelihoods, theories, stored)
+        for finish in assembly.then:
+            with ours[0].reporting():
+                finish()
+
+    @wraps(minimise)
+    def minimise_with_step(sampler: Any) -> Any:
+        if any(hasattr(theory, "bounded") for theory in sampler.model.theory.values()):
+            sampler.logp = _with_step(sampler.logp)
+        return minimise(sampler)
+
+    Model._assign_params = assign_with_ours  # type: ignore[method-assign, assignment]
+    Minimize.run = minimise_with_step  # type: ignore[method-assign, assignment]
+
+
+def packages_path() -> str | None:
+    """Find the packages path of the run whose defaults Cobaya is filling in."""
+    for module, function in (("cobaya.post", "post"), ("cobaya.input", "update_info")):
+        info = _locals_of(module, function).get("info", {})
+        if path := (info.get("post") or {}).get("packages_path") or info.get("packages_path"):
+            return str(path)
+    return resolve_packages_path()
+
+
+def _post(model: Any, stored: Iterable[str] | None) -> Post | None:
+    if stored is None:
+        return None
+    known = _locals_of("cobaya.post", "post")
+    likelihoods = known["out_combined"]["likelihood"]
+    kept = {name: given for name, given in likelihoods.items() if name not in model.likelihood}
+    return Post(frozenset(stored), known["info_in"].get("theory") or {}, kept)
+
+
+def _locals_of(module: str, function: str) -> Mapping[str, Any]:
+    """The variables of a function of Cobaya's that is running now, if it is."""
+    frame = inspect.currentframe()
+    while frame and (frame.f_globals.get("__name__"), frame.f_code.co_name) != (module, function):
+        frame = frame.f_back
+    return frame.f_locals if frame else {}
+
+
+def _with_step(logp: Callable[[Array], float]) -> Callable[[Array], float]:
+    """Make a rejected point a little worse than the last good one, so it is never the result.
+
+    The minimiser is told of the prior's box only. Beyond an edge of `bounds` it would meet
+    −10³⁰⁸, which wrecks the quadratic model that it keeps of the posterior.
+    """
+    last = -np.inf
+
+    def stepped(x: Array) -> float:
+        nonlocal last
+        if (value := logp(x)) < REJECTED:
+            return last - 1
+        last = value
+        return value
+
+    return stepped
