@@ -82,7 +82,7 @@ def shear_shift(runs: HeldOut, shear: Shear, settings: Mapping[str, Any]) -> flo
     Parameters
     ----------
     runs
-        The held-out runs. The result is the median over those that fit the data best.
+        The held-out runs. The result is the rms over those that fit the data best.
     shear
         The run's shear likelihoods.
     settings
@@ -112,7 +112,7 @@ def shear_shift(runs: HeldOut, shear: Shear, settings: Mapping[str, Any]) -> flo
     # In units of the priors' widths, each prior adds 1 to the diagonal.
     covariance = np.linalg.inv(slopes @ slopes.T + np.eye(len(slopes)))
     shifts = errors @ slopes.T @ covariance / np.sqrt(np.diag(covariance))
-    return float(np.median(np.abs(shifts).max(axis=1)))
+    return float(np.sqrt(np.mean((shifts**2).max(axis=1))))
 
 
 def cached_shear_shift(
@@ -143,7 +143,7 @@ def largest_shift(runs: HeldOut, chi2: Callable[[Point], float]) -> float:
         below, here, above = (chi2(_blend(emulated, exact, share)) for share in (-1, 0, 1))
         if np.isfinite([below, here, above]).all():
             mismatches.append(abs(below + above - 2 * here) / 2)
-    return float(np.median(mismatches or [0]) ** 0.5)
+    return float(np.mean(mismatches or [0]) ** 0.5)
 
 
 def _blend(emulated: Point, exact: Point, share: float) -> Point:
