@@ -17,7 +17,7 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSIONS = {"emulator": 2, "table": 1, "surrogate": 1, "simulations": 1, "likelihood": 1}
+FORMAT_VERSIONS = {"emulator": 2, "table": 1, "surrogate": 1, "simulations": 1, "likelihood": 2}
 
 
 @contextmanager

@@ -16,6 +16,9 @@ from .errors import InputError
 
 Matrix = Any  # an `Array`, or a sparse one
 SMALL = 1000  # rows, up to which a dense matrix is quicker
+# A correlation matrix with an eigenvalue below this is singular but for rounding: in double
+# precision, and where it was stored in single.
+SINGULAR, SINGULAR_IN_SINGLE = 1e-9, 1e-6
 
 
 def require_symmetric(matrix: Array, source: object, tolerance: float = 1e-4) -> None:
@@ -84,6 +87,21 @@ def _cholesky(covariance: Array, source: object) -> Array:
     factor, failed = lapack.dpotrf(covariance.T, lower=True)
     if failed:
         raise InputError(
-            f"The covariance of {source} is not positive definite. Restore or recompute it."
+            f"The covariance of {source} is not positive definite. Restore or recompute it. One "
+            "from simulations needs more of them than data points."
+        )
+    variance = np.diag(covariance)
+    sigma = np.sqrt(variance)[:, None]
+    factor /= sigma  # in place, as it may fill much of the memory
+    # With a norm of 1, this estimates the lowest eigenvalue of the correlations.
+    lowest = lapack.dpocon(factor, 1, uplo="L")[0]
+    factor *= sigma
+    mantissas = np.frexp(variance)[0]
+    single = (mantissas.astype(np.float32) == mantissas).all()
+    if lowest < (SINGULAR_IN_SINGLE if single else SINGULAR):
+        raise InputError(
+            f"The covariance of {source} is singular but for rounding: its correlations have an "
+            f"eigenvalue near {lowest:.0e}. Remove points that repeat or combine others, or use "
+            "fewer bands. One from simulations needs more of them than data points."
         )
     return factor

@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 from astropy.io import fits
 from cobaya.log import LoggedError
+from conftest import survey_folder
 from helpers import HMCODE, PLANCK, emulated, in_pyccl, mismatch, model, only
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
+from kids_emu_likelihoods.lensing.redshifts import Sources
+from kids_emu_likelihoods.likelihoods.fiducial import fiducial
 from kids_emu_likelihoods.surveys.simulated import simulate
 
 Z = np.linspace(0, 3, 301)
@@ -136,7 +141,7 @@ def test_sacc_correlations_against_pyccl(ccl_spectra, unit, arcmin):
             content.add_theta_xi(kind, *pair, theta / arcmin, xi[:4])
             mean = np.average(xi[4:], weights=steps * inside)
             content.add_data_point(kind, pair, mean, theta=28 / arcmin, window=window)
-    found = likelihood(saved(content), theta_unit=unit)
+    found = likelihood(saved(content), theta_unit=unit, theta_edges="points")
     np.testing.assert_allclose(found.prediction(), found.data, rtol=5e-3)
 
 
@@ -163,9 +168,12 @@ def survey():
     )
 
 
-def twopoint(survey, unit="arcmin", arcmin=1):
-    """A 3×2pt file of `survey` with its points shuffled, and the order that they are then in."""
-    points, half = survey.points, (30 / 0.5) ** 0.1
+def twopoint(survey, unit="arcmin", arcmin=1, half=(30 / 0.5) ** 0.1):
+    """A 3×2pt file of `survey` with its points shuffled, and the order that they are then in.
+
+    Each bin reaches a factor `half` to either side of its centre. With None it has no edges.
+    """
+    points = survey.points
     order = np.random.default_rng(0).permutation(len(points))
     parts = [order[points.statistic[order] == name] for name in ("xi_minus", "xi_plus")]
     tables = []
@@ -179,7 +187,8 @@ def twopoint(survey, unit="arcmin", arcmin=1):
             for n, f in (("BIN1", "bin2"), ("BIN2", "bin1"))
         ]
         columns += [fits.Column("VALUE", "D", array=survey.data[rows])]
-        for column, factor in (("ANG", 1), ("ANGLEMIN", 1 / half), ("ANGLEMAX", half)):
+        edges = [("ANGLEMIN", 1 / half), ("ANGLEMAX", half)] if half else []
+        for column, factor in [("ANG", 1), *edges]:
             columns += [fits.Column(column, "D", unit, array=factor * points.scale[rows] / arcmin)]
         tables += [fits.BinTableHDU.from_columns(columns, name=name)]
         tables[-1].header.update(
@@ -289,13 +298,14 @@ def test_cfhtlens_against_pyccl(cfhtlens):
         ]
     spectra = pyccl_spectra(fine, bins, {row[:2] for row in rows})
     expected = [on_the_sphere(spectra[i, j], theta)[sign] for i, j, _, _, theta, sign in rows]
-    found = likelihood(cfhtlens)
+    found = likelihood(cfhtlens, theta_edges="points")
     np.testing.assert_array_equal(found.data, [row[3] for row in rows])
     assert mismatch(found.prediction() - expected, found.covariance) < 0.01
 
 
 def test_the_same_file_twice(cfhtlens):
     shear = {"class": "kids_emu_likelihoods.CosmicShear", "file": str(cfhtlens)}
+    shear["theta_edges"] = [1, 50]
     with pytest.raises(LoggedError, match="measure the same galaxies"):
         model({"Emulator": HMCODE}, {"a": shear, "b": shear | {"prefix": "b"}}, PLANCK)
 
@@ -304,3 +314,187 @@ def test_kids1000_band_powers_are_not_taken_for_plain_spectra(kids1000_data):
     (file,) = kids1000_data.glob("fits*/bp_*")
     with pytest.raises(LoggedError, match="no factor such as"):
         likelihood(file)
+
+
+def sacc_of(survey, names, added, tracer="NZ"):
+    """`survey` with no bands, and with the tracers `names` added in the order `added`."""
+    content = pytest.importorskip("sacc", reason="needs sacc").Sacc()
+    for i in added:
+        nz = (survey.sources.z, survey.sources.density[i]) if tracer == "NZ" else ()
+        content.add_tracer(tracer, names[i], *nz)
+    for point, value in zip(survey.points, survey.data, strict=True):
+        kind = "cl_ee" if point.statistic == "C_ell" else point.statistic
+        scale = {"ell" if kind == "cl_ee" else "theta": point.scale}
+        pair = names[point.bin1 - 1], names[point.bin2 - 1]
+        content.add_data_point(f"galaxy_shear_{kind}", pair, value, **scale)
+    return content
+
+
+@pytest.mark.parametrize("file", ["a.fits", "a.hdf5"])
+@pytest.mark.parametrize("names", [[f"source_{i}" for i in range(1, 11)], list("kjihgfedcb")])
+def test_sacc_tracers_are_numbered_alike_in_both_formats(names, file):
+    pytest.importorskip("h5py", reason="needs h5py")
+    nz = {"shape": "gaussian", "means": np.linspace(0.4, 1.3, 10).tolist()}
+    m = np.linspace(-0.1, 0.1, 10).tolist()
+    description = {"nz": nz, "statistic": "cl", "ell": [200, 800], "bands": 2}
+    survey = simulate(description, emulated(), m=m)
+    saved(sacc_of(survey, names, np.random.default_rng(0).permutation(10)), file)
+    found = likelihood(file, {"shear_A_IA": 0}, m_mean=m, ell_edges=[200, 800])
+    np.testing.assert_allclose(found.prediction(), survey.data, rtol=2e-3)
+    with pytest.raises(LoggedError, match="Add `ell_edges`"):
+        likelihood(file)
+
+
+def nz_table(sources):
+    np.savetxt("nz.txt", np.c_[sources.z, sources.density.T])
+    return {"nz_file": "nz.txt", "nz_column": "centres"}
+
+
+def test_a_table_serves_sacc_tracers_with_no_nz(survey):
+    saved(sacc_of(survey, ["src0", "src1"], [1, 0], "Misc"))
+    with pytest.raises(LoggedError, match=r"no n\(z\).*`nz_file`"):
+        likelihood("data.fits")
+    found = likelihood("data.fits", theta_edges=[0.5, 30], **nz_table(survey.sources))
+    assert mismatch(found.prediction() - survey.data, survey.covariance) < 0.003
+
+
+def test_a_twopoint_file_with_no_covdata_and_its_nz_elsewhere(survey):
+    content = twopoint(survey)[0]
+    content.writeto("plain.fits")
+    expected = likelihood("plain.fits").prediction()
+    del content["COVMAT"].header["COVDATA"]
+    content["nz_source"].name = "nz_mine"
+    content.writeto("renamed.fits")
+    content[:-1].writeto("none.fits")
+    with pytest.raises(LoggedError, match="Set `nz_extension` to one of NZ_MINE"):
+        likelihood("renamed.fits")
+    with pytest.raises(LoggedError, match="`nz_extension: nz_yours` is not one of NZ_MINE"):
+        likelihood("renamed.fits", nz_extension="nz_yours")
+    named = likelihood("renamed.fits", nz_extension="nz_mine", dz_mean=[0, 0])
+    tabulated = likelihood("none.fits", dz_mean=[0, 0], **nz_table(survey.sources))
+    for found in (named, tabulated):
+        np.testing.assert_allclose(found.prediction(), expected, rtol=1e-9)
+
+
+def test_edges_are_asked_for_where_they_matter(survey):
+    twopoint(survey, half=None)[0].writeto("data.fits")
+    with pytest.raises(LoggedError, match="Add `theta_edges`"):
+        likelihood("data.fits")
+    for edges in ([0.5, 30], np.geomspace(0.5, 30, 6).tolist()):
+        found = likelihood("data.fits", theta_edges=edges)
+        assert mismatch(found.prediction() - found.data, found.covariance) < 0.003
+    found = likelihood("data.fits", theta_edges="points")
+    assert mismatch(found.prediction() - found.data, found.covariance) > 0.1
+    # These few noisy points do not feel them.
+    found = likelihood("data.fits", bins=[1], theta_plus=False, theta_minus=[0.5, 2])
+    assert mismatch(found.prediction() - found.data, found.covariance) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("half", "options", "message"),
+    [
+        (None, {"theta_edges": [0.5, 3, 30]}, "no band of its own"),
+        (None, {"theta_edges": [0.5 / 60, 0.5]}, "no band of its own"),
+        (None, {"theta_edges": "centres"}, "not one of points"),
+        (None, {"ell_edges": [10, 100]}, "`ell_edges` has no effect"),
+        (1.5, {"theta_edges": [0.5, 30]}, "`theta_edges` has no effect"),
+    ],
+)
+def test_edges_that_do_not_suit_the_file(survey, half, options, message):
+    twopoint(survey, half=half)[0].writeto("data.fits")
+    with pytest.raises(LoggedError, match=message):
+        likelihood("data.fits", **options)
+
+
+def test_bins_are_found_around_measured_mean_angles():
+    description = {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 10, "theta": [2, 60], "area": 1000}
+    survey, edges = simulate(description, emulated(), A_IA), np.geomspace(2, 60, 11)
+    means = 2 / 3 * np.diff(edges**3) / np.diff(edges**2)
+    survey.points.scale = np.tile(means, 6) * np.random.default_rng(0).normal(1, 1e-4, 60)
+    twopoint(survey, half=None)[0].writeto("data.fits")
+    found, single = likelihood("data.fits"), likelihood("data.fits", theta_edges="points")
+    assert mismatch(found.prediction() - found.data, found.covariance) < 0.005
+    assert mismatch(single.prediction() - found.data, found.covariance) > 0.01
+
+
+def test_kids1000s_file_gives_the_amplitude_of_its_own_likelihood(kids1000_data):
+    (file,) = kids1000_data.glob("fits*/xipm_*")
+    with pytest.raises(LoggedError, match="Add `theta_edges`"):
+        likelihood(file)
+    fixed = {"k1000_A_IA": A_IA, "k1000_dc": 0} | {f"k1000_uz{i}": 0 for i in range(1, 6)}
+    run = model({"Emulator": HMCODE}, {"KiDS1000Xi": {}}, PLANCK | fixed)
+    run.logposterior([])
+    signal = only(run.likelihood).prediction()
+    found = likelihood(file, theta_edges=[0.5, 300], theta_minus=[4, 300])
+    weights = np.linalg.solve(found.covariance, signal)
+    assert abs(weights @ (found.prediction() - signal)) < 0.1 * np.sqrt(weights @ signal)
+
+
+def test_hsc_and_des_as_published(cfhtlens):
+    four = Sources(Z, np.exp(-0.5 * ((Z - np.c_[[0.45, 0.75, 1.1, 1.4]]) / 0.2) ** 2))
+    hsc = likelihood(cfhtlens.with_name("hsc_y3_real.fits"), **nz_table(four))
+    (file,) = survey_folder("des_y3_kids1000").glob("*.fits")
+    des = likelihood(file, {"ln_A_s_1e10": 2.85, "shear_A_IA": 0.4}, nz_extension="nz_source_des")
+    assert (len(hsc.data), len(des.data)) == (230, 400)
+    assert mismatch(des.prediction() - des.data, des.covariance) < 1.2 * 400
+
+
+@pytest.mark.parametrize(
+    ("theta", "factor", "names"),
+    [
+        ([4, 300], 1 / 60, ["xim"]),
+        ([4, 300], 1 / 60, ["xip", "xim"]),
+        ([0.5, 25], 60, ["xip", "xim"]),
+        ([0.5, 25], 60, ["xip"]),
+    ],
+)
+@pytest.mark.parametrize("format", ["2point", "SACC"])
+def test_angles_in_another_unit(theta, factor, names, format):
+    description = {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 6, "theta": theta, "seed": 1}
+    survey = simulate(description | {"area": 800}, emulated(), A_IA)
+    wrong = [{"xip": "xi_plus", "xim": "xi_minus"}[name] for name in names]
+    survey.points.scale[np.isin(survey.points.statistic, wrong)] *= factor
+    if format == "SACC":
+        content = sacc_of(survey, ["bin1", "bin2"], [0, 1])
+        content.add_covariance(survey.covariance)
+        content.save_fits("data.fits")
+    else:
+        twopoint(survey, half=None)[0].writeto("data.fits")
+    way = "larger" if factor < 1 else "smaller"
+    with pytest.raises(LoggedError, match=f"in another unit.*60 times {way}"):
+        likelihood("data.fits", theta_edges="points")
+
+
+@settings(max_examples=12)
+@given(
+    S8=st.floats(0.5, 1.15),
+    omega_cdm=st.floats(0.05, 0.35),
+    alignments=st.floats(-6, 6),
+    area=st.sampled_from([10, 300, 20000]),
+    lowest=st.sampled_from([0.5, 4, 60]),
+    means=st.sampled_from([[0.15, 0.3], [0.5, 1.2]]),
+)
+def test_unusual_data_are_not_taken_for_a_wrong_unit(
+    tmp_path_factory, S8, omega_cdm, alignments, area, lowest, means
+):
+    description = {"nz": {"shape": "gaussian", "means": means}, "area": area, "density": 30}
+    description |= {"theta": [lowest, 4 * lowest], "bands": 2, "seed": 0}
+    survey = simulate(description, fiducial({"S8": S8, "omega_cdm": omega_cdm})[0], alignments)
+    file = tmp_path_factory.mktemp("unusual") / "data.fits"
+    content, order = twopoint(survey, half=2**0.5)
+    content.writeto(file)
+    np.testing.assert_array_equal(likelihood(file).data, survey.data[order])
+
+
+@pytest.mark.parametrize(("ridge", "precision"), [(1e-14, "f8"), (1e-11, "f8"), (3e-7, "f4")])
+def test_a_covariance_that_is_singular_but_for_rounding(survey, ridge, precision):
+    content = twopoint(survey)[0]
+    root = np.random.default_rng(0).normal(size=(33, 28))
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    sigma = np.sqrt(np.diag(content[1].data))
+    singular = (root @ root.T + ridge * np.eye(33)) * np.outer(sigma, sigma)
+    content[1].data = singular.astype(precision)
+    content.writeto("mine.fits")
+    with pytest.raises(LoggedError, match=r"mine\.fits is singular but for rounding"):
+        likelihood("mine.fits")
+    assert len(likelihood("mine.fits", theta_minus=False).data) == 15

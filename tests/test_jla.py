@@ -164,6 +164,18 @@ def test_damaged_data(packages, tmp_path, damage, message):
         jla(packages, path=str(tmp_path))
 
 
+def test_the_table_must_be_in_the_order_of_the_matrices(packages, tmp_path):
+    file = shutil.copytree(packages / "data/sn_data/JLA", tmp_path / "JLA") / "jla_lcparams.txt"
+    heading, *rows = (line.split() for line in file.read_text().splitlines())
+    swapped = [[row[0], row[2], row[1], *row[3:]] for row in (heading, *rows)]
+    file.write_text("\n".join(map(" ".join, swapped)))
+    assert chi2(jla(packages, path=str(tmp_path)), FIDUCIAL) == chi2(jla(packages), FIDUCIAL)
+    by_redshift = sorted(rows, key=lambda row: float(row[1]))
+    file.write_text("\n".join(map(" ".join, [heading, *by_redshift])))
+    with pytest.raises(LoggedError, match="not in the order of its covariance matrices"):
+        jla(packages, path=str(tmp_path))
+
+
 def test_bad_options(packages):
     with pytest.raises(LoggedError, match="only at a fixed covariance"):
         jla(packages, marginalise=["alpha"])

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from cobaya.log import LoggedError
 from helpers import HMCODE, PLANCK, model
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.surveys.nz_files import read_nz
 from kids_emu_likelihoods.surveys.simulated import binned_sources
 
-CLEAN = "z n1 n2\n0.1 1.5 0\n0.3 2.5 1e-1\n0.5 0.5 3\n"
+CLEAN = "z n1 n2\n0.1 1.5 0\n0.3 2.5 1e-1\n0.5 0.5 3\n0.7 0 0\n"
 SOURCES = binned_sources(None)[0]
 SHIFTS = (-0.03, 0, 0.02)
 
@@ -29,34 +31,45 @@ def written(tmp_path, text):
         CLEAN.replace(" ", ";").replace(".", ","),
         CLEAN.replace(" ", ",").replace("\n", ",\n,,,\n"),
         "\ufeffMy survey, 2026\n\n# a comment\n" + CLEAN.upper(),
-        '"z","n1","n2"\n"0,1","1,5",0\n"0,3","2,5","1e-1"\n"0,5","0,5",3',
+        '"z","n1","n2"\n"0,1","1,5",0\n"0,3","2,5","1e-1"\n"0,5","0,5",3\n"0,7",0,0',
+        *(
+            CLEAN.replace("z n1 n2", heading)
+            for heading in ("0 1 2", "1 2 3", "z 1 2", "z 0.3 0.9", "0 n1 n2", "z bin 1 bin 2")
+        ),
+        "z n10 n9\n0.1 0 1.5\n0.3 1e-1 2.5\n0.5 3 0.5\n0.7 0 0",
     ],
 )
 def test_a_table_as_users_save_it(tmp_path, text):
     clean = read_nz(written(tmp_path, CLEAN), "centres")
     found = read_nz(written(tmp_path, text), "centres")
-    np.testing.assert_array_equal(found.z, [0.1, 0.3, 0.5])
+    np.testing.assert_array_equal(found.z, [0.1, 0.3, 0.5, 0.7])
     np.testing.assert_array_equal(found.density, clean.density)
 
 
 def test_edges_and_centres_give_the_same_sources(tmp_path):
-    edges = CLEAN.replace("\n0.1", "\n0").replace("\n0.3", "\n0.2").replace("\n0.5", "\n0.4")
-    np.testing.assert_allclose(read_nz(written(tmp_path, edges), "left_edges").z, [0.1, 0.3, 0.5])
+    counts = "0 3 7\n0.2 9 8\n0.4 2 9\n0.6 0 0"
+    found = read_nz(written(tmp_path, counts), "left_edges")
+    np.testing.assert_allclose(found.z, [0.1, 0.3, 0.5, 0.7])
 
 
 @pytest.mark.parametrize(
     ("text", "column", "message"),
     [
         (CLEAN, None, "centres of bins or their edges"),
-        (CLEAN + "0.7 1", "centres", "line 5 has 2 numbers"),
-        (CLEAN + "0.7 1 n/a", "centres", "line 5.*n/a"),
+        (CLEAN + "0.9 1", "centres", "line 6 has 2 numbers"),
+        (CLEAN + "0.9 1 n/a", "centres", "line 6.*n/a"),
         (CLEAN.replace("1.5", "1.5x"), "centres", "line 2.*1.5x"),
         (CLEAN.replace("0.1 ", "#DIV/0! "), "centres", "line 2.*DIV"),
-        (CLEAN + "0.7 1 nan", "centres", "line 5.*not a finite"),
+        (CLEAN + "0.9 1 nan", "centres", "line 6.*not a finite"),
         (CLEAN + "0.4 1 1", "centres", "rising redshifts"),
         (CLEAN + "0.1 1 1", "centres", "realisation 1 does not have"),
         ("z n1\n0.1 0\n0.2 0\n0.3 0", "centres", "empty"),
         ("0 0.1 1\n0.1 0.2 3\n0.2 0.3 2", "left_edges", "more than one column of redshifts"),
+        (CLEAN.replace("0.1 ", "NA "), "centres", "line 2.*NA"),
+        (CLEAN.replace("1.5 0", "n/a n/a"), "centres", "line 2.*n/a"),
+        (CLEAN.replace("z n1 n2", "0 2 5"), "centres", "line 1 could be the columns' names"),
+        (CLEAN.removesuffix("0.7 0 0\n"), "centres", "cut short.*z = 0.7 and zeros"),
+        (CLEAN + "0.9 0 3.2", "centres", "bin 2 is still at 100"),
         ("only words", "centres", "no rows of numbers"),
     ],
 )
@@ -87,6 +100,53 @@ def test_averaging_shifted_realisations_is_averaging_over_shifts(tmp_path, suffi
     assert loglike(0.01, nz_average="all", **options) == pytest.approx(average, abs=0.03)
     with pytest.raises(LoggedError, match="has 3 realisations"):
         loglike(nz_average=4, **options)
+
+
+def table_of(sources):
+    return np.c_[sources.z, sources.density.T][5::10]
+
+
+@pytest.mark.parametrize("names", [None, ["z", 1, 2, 3, 4, 5], ["z", *"abcde"]])
+@pytest.mark.parametrize("index", ["none", "row numbers", "z"])
+def test_a_table_as_pandas_saves_it(tmp_path, names, index):
+    pandas = pytest.importorskip("pandas", reason="needs pandas")
+    np.savetxt(tmp_path / "plain.txt", table_of(SOURCES))
+    frame = pandas.DataFrame(table_of(SOURCES), columns=names)
+    if index == "z":
+        frame = frame.set_index(frame.columns[0]).rename_axis(None)
+    frame.to_csv(tmp_path / "nz.csv", index=index != "none")
+    plain, saved = (
+        loglike(nz_file=str(tmp_path / name), nz_column="centres")
+        for name in ("plain.txt", "nz.csv")
+    )
+    assert saved == pytest.approx(plain, abs=1e-9)
+
+
+@given(st.integers(4, 119))
+def test_a_table_cut_at_any_line_is_refused_or_keeps_its_means(tmp_path_factory, rows):
+    file, table = tmp_path_factory.mktemp("cut") / "nz.txt", table_of(SOURCES)
+    np.savetxt(file, table[:rows])
+    try:
+        found = read_nz(file, "centres")
+    except InputError as error:
+        assert rows < 45, error
+    else:
+        means = found.density[0] @ found.z / found.density[0].sum(axis=1)
+        np.testing.assert_allclose(
+            means, table[:, 0] @ table[:, 1:] / table[:, 1:].sum(0), atol=2e-3
+        )
+
+
+def test_kv450s_own_table_whole_and_cut(kv450_data, tmp_path):
+    files = sorted(kv450_data.glob("REDSHIFT_DISTRIBUTIONS/Nz_DIR/*Mean/*"))
+    z, heights = np.loadtxt(files[0])[:, 0], [np.loadtxt(file)[:, 1] for file in files]
+    table, file = np.transpose([z, *heights]), tmp_path / "nz.csv"
+    np.savetxt(file, table, delimiter=",", header="0,1,2,3,4,5", comments="")
+    found = read_nz(file, "left_edges")
+    assert np.trapezoid(found.z * found.density[4], found.z) == pytest.approx(0.998, abs=1e-3)
+    np.savetxt(file, table[z < 2])
+    with pytest.raises(InputError, match="may be cut short"):
+        read_nz(file, "left_edges")
 
 
 def test_realisations_need_a_source():

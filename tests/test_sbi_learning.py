@@ -9,7 +9,7 @@ import pytest
 from cobaya import get_model, run
 from cobaya.log import LoggedError
 from cobaya.yaml import yaml_dump, yaml_load_file
-from helpers import only, uniform
+from helpers import ROOT, only, uniform
 from scipy import stats
 
 from kids_emu_likelihoods.cli import main
@@ -26,6 +26,7 @@ for name in ("flowjax", "glass", "healpy"):
 from kids_emu_likelihoods.sbi import campaign, training  # noqa: E402
 
 NEURAL = "kids_emu_likelihoods.NeuralLikelihood"
+FORMATS = ROOT / "tests" / "formats"
 MAIN = [sys.executable, "-c", "from kids_emu_likelihoods.cli import main; main()"]
 TINY = {
     "params": {"S8": [0.5, 1.1], "sbi_A_IA": [-3, 3], "omega_cdm": 0.12, "omega_b": 0.0224}
@@ -212,11 +213,14 @@ def test_the_users_spectra(tiny, info, tmp_path):
         ({"survey": {"nside": 16, "ell": [5, 100]}}, "`ell` must be"),
         ({"survey": {"mask": "none.fits"}}, "none.fits is missing"),
         ({"truth": None, "spectra": "huge.txt"}, "Check that it was measured"),
+        ({"truth": None, "spectra": "lower.txt"}, "better in the order 11, 21, 22"),
     ],
 )
 def test_a_bad_config_is_refused_before_any_simulation(tmp_path, change, message):
     (tmp_path / "bad.yaml").write_text(yaml_dump(TINY | change))
     np.savetxt(tmp_path / "huge.txt", np.full(45, 1e-5))
+    spectra = np.load(FORMATS / "version1.simulations.npz")["spectra"][0].reshape(15, 3)
+    np.savetxt(tmp_path / "lower.txt", spectra[np.lexsort(np.triu_indices(5))])
     with pytest.raises(SystemExit, match=message):
         main(["sbi", str(tmp_path / "bad.yaml")])
     assert not (tmp_path / "bad.simulations").exists()

@@ -14,8 +14,8 @@ from ..emulation.regressors import GaussianProcess
 from ..errors import InputError
 from ..files import load_archive, restore, save_archive, store
 from ..gaussian import whitening
-from ..surveys.text_tables import read_table
 from .networks import Flows, Gaussian, Mixture
+from .spectra import LABEL_THEM, GoodnessOfFit, MeasuredSpectra
 
 A_IA = "sbi_A_IA"
 TREND_POINTS = 800
@@ -36,6 +36,7 @@ class LearnedLikelihood:
     densities: dict[str, Any] = field(default_factory=dict)
     spectra: Array | None = None  # the data that the compression was refined for
     record: dict[str, Any] = field(default_factory=dict)
+    goodness_of_fit: GoodnessOfFit | None = None  # files of format 1 have none
 
     @classmethod
     def about_trend(
@@ -63,6 +64,17 @@ class LearnedLikelihood:
         expected = (self.trend(points) + self.scatter.mean) @ self.scatter.whitening.T
         unit = summaries @ self.scatter.whitening.T
         return points[np.argmin((expected**2).sum(axis=1) - 2 * unit @ expected.T, axis=1)]
+
+    def require_fitting(self, measured: MeasuredSpectra) -> None:
+        """Refuse spectra that are unlike the simulations in what the compression leaves out."""
+        if self.goodness_of_fit:
+            self.goodness_of_fit.require(measured, self.vectors)
+        elif not measured.labelled:
+            raise InputError(
+                f"The order of the pairs in {measured.file} cannot be checked, as this likelihood "
+                f"was stored with no goodness of fit. {LABEL_THEM}, or run `kids-emu sbi --force` "
+                "again, which keeps the simulations."
+            )
 
     def require_simulated(self, summaries: Array, source: object) -> None:
         """Refuse data unlike any simulation, for which a network would only be guessing."""
@@ -107,21 +119,10 @@ class LearnedLikelihood:
     @classmethod
     def load(cls, path: Path) -> Self:
         metadata, arrays = load_archive(path, "likelihood")
-        types = (cls, GaussianProcess, Gaussian, Mixture, Flows)
+        types = (cls, GaussianProcess, Gaussian, Mixture, Flows, GoodnessOfFit)
         return restore(metadata["likelihood"], arrays, types)
 
 
 def gaussian_of(samples: Array) -> Gaussian:
     covariance = np.atleast_2d(np.cov(samples, rowvar=False))
     return Gaussian(samples.mean(axis=0), whitening(covariance, "the simulations"))
-
-
-def read_spectra(file: Path, pairs: int, bands: int) -> Array:
-    """Measured pseudo-C_ℓ: a row for each pair of bins, or all of them in one column."""
-    table = read_table(file)
-    if table.shape not in ((pairs, bands), (pairs * bands, 1), (1, pairs * bands)):
-        raise InputError(
-            f"{file} has {len(table)} rows of {table.shape[1]} numbers. It needs {pairs} rows, one "
-            f"for each pair of bins, of {bands} bands, or those {pairs * bands} in one column."
-        )
-    return table.ravel()

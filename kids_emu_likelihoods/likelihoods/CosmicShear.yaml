@@ -4,6 +4,12 @@ prefix: shear
 file:
 # The unit of its angles, where it names none: arcmin (SACC's custom), deg, rad or arcsec.
 theta_unit:
+# The edges of its bins, in arcmin or in ell, where it gives none: every edge, or [lowest, highest]
+# for logarithmic bins, or `points` for data at single scales. They are asked for if they matter.
+theta_edges:
+ell_edges:
+# The extension of a 2point file that holds the n(z), if not the one that its data name.
+nz_extension:
 # The number of simulations, if the covariance was estimated from them.
 hartlap:
 # In place of a file: true for a survey much like KV-450, or a description of one.

@@ -1,6 +1,7 @@
 # The .npz file that `kids-emu sbi` wrote. See docs/sbi.md.
 file:
-# A text file of measured pseudo-spectra. Left empty, the data or mock that the file holds.
+# A text file of measured pseudo-spectra, each row led by its two bins. Left empty, the data or
+# mock that the file holds.
 spectra:
 # flows, mixture, or gaussian for a fixed covariance.
 density: flows

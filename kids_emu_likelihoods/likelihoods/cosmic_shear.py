@@ -15,8 +15,11 @@ from ..surveys.analytic_nz import binned_sources, table_file
 from ..surveys.data_files import bins_in, read_measurements
 from ..surveys.simulated import DEFAULTS, simulate
 from ..theories.trained_files import trained_file
-from .fiducial import PHYSICS, fiducial, require_plausible
+from .fiducial import PHYSICS, fiducial
+from .plausibility import require_plausible
 from .shear import ShearLikelihood
+
+FILE_OPTIONS = ("theta_unit", "theta_edges", "ell_edges", "nz_extension")
 
 
 class CosmicShear(ShearLikelihood):
@@ -25,6 +28,9 @@ class CosmicShear(ShearLikelihood):
     prefix: str
     file: str | None
     theta_unit: str | None
+    theta_edges: Any
+    ell_edges: Any
+    nz_extension: str | None
     hartlap: int | None
     simulate: Any
     theta_plus: Any
@@ -54,7 +60,7 @@ class CosmicShear(ShearLikelihood):
             )
         params = {name.replace("shear", prefix, 1): entry for name, entry in params.items()}
         if given["file"]:
-            bins = bins_in(_path(given), given["theta_unit"])
+            bins = bins_in(_path(given), given["theta_unit"], given["nz_extension"])
         else:
             bins = binned_sources(_description(given).get("nz"))[0].bins
         for name, latex in (("dz", r"\delta z"), ("m", "m")):
@@ -71,8 +77,9 @@ class CosmicShear(ShearLikelihood):
         super().initialize()
         if self.file:
             self._objects = f"galaxies, those of {_path(vars(self)).resolve()}"
+            kept = [self._points[slot] for slot in self.model.survey.points.slot]
             with self.reporting():
-                require_plausible(self.model)
+                require_plausible(self.model, kept)
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
@@ -100,9 +107,9 @@ class CosmicShear(ShearLikelihood):
                 "description under `simulate`."
             )
         if self.file:
-            return read_measurements(_path(vars(self)), self.theta_unit).survey()
-        if self.theta_unit:
-            raise InputError("`theta_unit` describes `file`. A simulated survey is in arcmin.")
+            return self._read_file()
+        if stated := [option for option in FILE_OPTIONS if vars(self)[option] is not None]:
+            raise InputError(f"`{stated[0]}` describes `file`. Remove it from a simulated survey.")
         description = _description(vars(self))
         truth = options.mapping("truth", description.pop("truth", None))
         name = f"{self.prefix}_A_IA"
@@ -116,6 +123,17 @@ class CosmicShear(ShearLikelihood):
         cosmology, truth = fiducial(truth, description.pop("physics", PHYSICS))
         survey = simulate(description, cosmology, A_IA, dz=self.dz_mean, m=self.m_mean)
         self.mpi_info("These data are SIMULATED, for %s.", truth | {name: A_IA})
+        return survey
+
+    def _read_file(self) -> Survey:
+        found = read_measurements(_path(vars(self)), self.theta_unit, self.nz_extension)
+        found = found.with_edges(self.theta_edges, self.ell_edges)
+        if not (found.sources or self.nz_file):
+            raise InputError(f"{found.file} has no n(z). {found.nz_remedy}")
+        sources = found.sources or self.chosen_sources(found.bins)
+        assert sources
+        survey = found.survey(sources)
+        self._points = dict(zip(survey.points.slot, found.points, strict=True))
         return survey
 
     def cut(self, survey: Survey) -> Survey:

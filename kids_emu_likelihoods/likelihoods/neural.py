@@ -12,7 +12,8 @@ from scipy.linalg import inv
 from .. import options
 from ..arrays import Array
 from ..cosmology.parameters import same_value
-from ..densities.learned import A_IA, LearnedLikelihood, read_spectra
+from ..densities.learned import A_IA, LearnedLikelihood
+from ..densities.spectra import MeasuredSpectra
 from ..emulation.physics import within
 from ..errors import InputError
 from ..theories import priors
@@ -48,12 +49,16 @@ class NeuralLikelihood(DataLikelihood):
             self.density = options.choice("density", self.density, learned.densities)
             spectra, source = learned.spectra, self.spectra or self.file
             if self.spectra:
-                spectra = read_spectra(Path(self.spectra).expanduser(), *learned.record["shape"])
+                file = Path(str(self.spectra)).expanduser()
+                measured = MeasuredSpectra.read(file, *learned.record["shape"])
+                spectra = measured.bands.ravel()
             elif learned.record["truth"]:
                 self.mpi_info("These data are SIMULATED, for %s.", learned.record["truth"])
             assert spectra is not None
             self.data = learned.vectors @ spectra
             learned.require_simulated(self.data, source)
+            if self.spectra:
+                learned.require_fitting(measured)
 
     @property
     def covariance(self) -> Array:

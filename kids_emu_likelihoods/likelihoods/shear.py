@@ -64,11 +64,12 @@ class ShearLikelihood(DataLikelihood):
             self.check_options()
             agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
             survey = self.cut(self.read_survey())
-            self.model = ShearModel(replace(survey, sources=self._sources(survey)), agn=agn)
+            sources = self.chosen_sources(survey.sources.bins) or survey.sources
+            self.model = ShearModel(replace(survey, sources=sources), agn=agn)
         self._parameters_assigned = False
 
-    def _sources(self, survey: Survey) -> Sources:
-        """The mean n(z), one realisation of it, or those to average the likelihood over."""
+    def chosen_sources(self, bins: int) -> Sources | None:
+        """The n(z), or its realisations, that the options choose in place of the survey's own."""
         numbers = None
         if self.nz_realisation is not None:
             if self.nz_average is not None:
@@ -87,11 +88,11 @@ class ShearLikelihood(DataLikelihood):
                         f"`{option}` is for the n(z) that `nz_file` replaces. Remove one."
                     )
             file = Path(str(self.nz_file)).expanduser()
-            sources = read_nz(file, self.nz_column, survey.sources.bins, numbers)
+            sources = read_nz(file, self.nz_column, bins, numbers)
         elif numbers or averaged:
             sources = self.read_realisations(numbers)
         else:
-            return survey.sources
+            return None
         return sources if averaged else sources.mean
 
     @property

@@ -56,6 +56,11 @@ def coverage(ranks: Array, level: Any) -> Array:
     return (np.abs(ranks - 0.5) < np.asarray(level)[..., None, None] / 2).mean(axis=-2)
 
 
+def unfitted_chi2(whitening: Array, vectors: Array, residuals: Array) -> Array:
+    """The χ² of each row of `residuals`, less the part along the compression's `vectors`."""
+    return ((residuals @ whitening.T) ** 2).sum(-1) - ((residuals @ vectors.T) ** 2).sum(-1)
+
+
 def goodness_of_fit(
     whitening: Array, vectors: Array, data: Array, mocks: Array
 ) -> dict[str, float]:
@@ -67,7 +72,7 @@ def goodness_of_fit(
     residuals = np.vstack(
         [data - mocks.mean(axis=0), (mocks - mocks.mean(axis=0)) / (1 - 1 / len(mocks))]
     )
-    chi2 = ((residuals @ whitening.T) ** 2).sum(axis=1) - ((residuals @ vectors.T) ** 2).sum(axis=1)
+    chi2 = unfitted_chi2(whitening, vectors, residuals)
     return {
         "chi2": float(chi2[0]),
         "chi2_of_mocks": float(chi2[1:].mean()),

@@ -16,9 +16,11 @@ from ..compression.exploration import best_fit, linearised
 from ..compression.moped import compress
 from ..compression.problem import prediction
 from ..cosmology.parameters import without
-from ..densities.learned import TREND_POINTS, LearnedLikelihood, gaussian_of, read_spectra
+from ..densities.learned import TREND_POINTS, LearnedLikelihood, gaussian_of
+from ..densities.spectra import GoodnessOfFit, MeasuredSpectra
 from ..errors import InputError
 from ..files import require_free, write_text
+from ..gaussian import dense
 from ..lensing.terms import ShearTerms
 from ..runner import communicator, job_options
 from . import checks, report
@@ -51,12 +53,20 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     simulator = simulator_of(config)
     bins, bands = len(simulator.galaxies.counts), len(simulator.estimator.binning)
     shape = bins * (bins + 1) // 2, bands
-    if config.spectra:
-        data = read_spectra(config.spectra, *shape)
+    measured = MeasuredSpectra.read(config.spectra, *shape) if config.spectra else None
+    if measured:
+        data = measured.bands.ravel()
     else:
         data = simulate_one(config, np.array(list(config.truth.values())), "observed")
     model = ShearTerms(analytic_model(simulator, data, prior.draw(prior.mean).cosmology))
     fit = best_fit(model, prior)
+    at_best_fit = compress(model, fit.model, fit.derivatives).vectors
+    if measured:
+        measured.require_order(
+            lambda bands: checks.unfitted_chi2(
+                model.whitening, at_best_fit, bands - fit.model
+            ).item()
+        )
     _require_fitted(model, fit.model, config.spectra or "The mock")
 
     points = {label: prior.design(label) for label in ("train", "test")}
@@ -69,7 +79,7 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
         return None
 
     calibrated = ShearTerms(with_simulated_covariance(model.model, spectra["fiducial"]))
-    learned = _learn(prior, calibrated, points, spectra)
+    learned = _learn(prior, calibrated, points, spectra, measured)
     summaries = np.tile(learned.vectors @ data, (WALKERS, 1))
     log.info("Sampling the posteriors of the data and of %d mocks.", len(points["test"]))
     samples = {
@@ -77,7 +87,6 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     }
     tests = spectra["test"] @ learned.vectors.T
     ranks = {d: checks.ranks(learned, points["test"], tests, d) for d in report.DENSITIES}
-    at_best_fit = compress(model, fit.model, fit.derivatives).vectors
     record = _record(prior, samples, ranks) | {
         "shape": shape,
         "goodness_of_fit": checks.goodness_of_fit(
@@ -104,7 +113,11 @@ def _require_fitted(model: ShearTerms, fitted: Array, source: object) -> None:
 
 
 def _learn(
-    prior: Prior, model: ShearTerms, points: Mapping[str, Array], spectra: Mapping[str, Array]
+    prior: Prior,
+    model: ShearTerms,
+    points: Mapping[str, Array],
+    spectra: Mapping[str, Array],
+    measured: MeasuredSpectra | None,
 ) -> LearnedLikelihood:
     """Compress about the best fit and learn; then again, about the posterior's mean."""
     from .training import fit_flows, fit_mixture
@@ -120,6 +133,12 @@ def _learn(
         learned = LearnedLikelihood.about_trend(
             config.ranges, vectors, train, spectra["train"], means
         )
+        goodness_of_fit = GoodnessOfFit.of_simulations(
+            dense(model.whitening), vectors, spectra["train"][:TREND_POINTS], means
+        )
+        learned = replace(learned, goodness_of_fit=goodness_of_fit)
+        if measured:
+            learned.require_fitting(measured)
         seen = learned.standardised(spectra["train"] @ vectors.T, train)
         learned = learned.with_density(
             "mixture", fit_mixture(*seen, config.networks["components"], config.seed)

@@ -13,23 +13,30 @@ from .twopoint_files import ARCMIN_IN, is_twopoint, read_twopoint
 MOST_BYTES = 20 * 10**9
 
 
-def read_measurements(file: Path, theta_unit: str | None = None) -> Measurements:
-    """The shear part of a SACC or 2point file."""
+def read_measurements(
+    file: Path, theta_unit: str | None = None, nz_extension: str | None = None
+) -> Measurements:
+    """Read the shear part of a SACC or 2point file, with `CosmicShear`'s options of these names."""
     unit = theta_unit and options.choice("theta_unit", theta_unit, ARCMIN_IN)
     require_readable(file, MOST_BYTES)
-    twopoint = not is_hdf5(file) and is_twopoint(file)
-    found = (read_twopoint if twopoint else read_sacc)(file, unit)
+    if not is_hdf5(file) and is_twopoint(file):
+        found = read_twopoint(file, unit, nz_extension)
+    elif nz_extension:
+        raise InputError(f"`nz_extension` is for 2point files, and {file} is not one. Remove it.")
+    else:
+        found = read_sacc(file, unit)
     if unit and all(point.statistic == "C_ell" for point in found.points):
         raise InputError(f"{file} has multipoles and no angles. Remove `theta_unit`.")
     return found
 
 
-def bins_in(file: Path, theta_unit: str | None = None) -> int:
+def bins_in(file: Path, theta_unit: str | None = None, nz_extension: str | None = None) -> int:
     """The number of redshift bins, which Cobaya asks for several times."""
     require_readable(file, MOST_BYTES)
-    return _bins(file.resolve(), theta_unit, file.stat().st_mtime_ns)
+    unit, extension = (option and str(option) for option in (theta_unit, nz_extension))
+    return _bins(file.resolve(), unit, extension, file.stat().st_mtime_ns)
 
 
 @lru_cache(maxsize=8)
-def _bins(file: Path, theta_unit: str | None, _modified: int) -> int:
-    return len(read_measurements(file, theta_unit).density)
+def _bins(file: Path, theta_unit: str | None, nz_extension: str | None, _modified: int) -> int:
+    return read_measurements(file, theta_unit, nz_extension).bins

@@ -88,7 +88,7 @@ def _survey(
         tables: list[Any] = [extensions[part] for part in parts]
         data = np.concatenate([table.data["VALUE"] for table in tables]).astype(float)
         covariance = covariance_of(file, extensions, tables)
-        z, density = redshifts_of(file, extensions, "NZ_SOURCE")
+        z, density = redshifts_of(extensions["NZ_SOURCE"])
     # The file has all of ξ+ and then all of ξ−.
     points = layout(BINS, statistic.bands).reshape(len(PAIRS), len(parts), -1).swapaxes(0, 1)
     # The release's n(z) is a cubic spline through the origin and these values.

@@ -1,8 +1,8 @@
 """Two-point measurements as a file lists them, and the `Survey` that they make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,23 +11,13 @@ from ..errors import InputError
 from ..files import fingerprint
 from ..lensing.correlations import annuli_operator, multipoles_for
 from ..lensing.multipoles import Multipoles, spin_factor
+from ..lensing.redshifts import Sources
 from ..lensing.survey import LABELS, MOST_POINTS, CalibratedSystematics, Survey, pair_numbers
-from .nz_files import checked_sources
+from .bands import Point, with_bands
 
 # Generous limits, beyond which the unit is more likely wrong.
 ANGLES, MULTIPOLES = (0.05, 1800), (1, 1e5)
 POINT_WIDTH = 0.005  # a single angle is taken as an annulus this thin
-
-
-class Point(NamedTuple):
-    """One measurement. Bins count from 1, and angles are in arcmin."""
-
-    statistic: str  # xi_plus, xi_minus or C_ell
-    bin1: int
-    bin2: int
-    scale: float
-    limits: tuple[float, float] | None = None  # of the bin in scale, if it is an average
-    window: tuple[Array, Array] | None = None  # or multipoles, and the weight of each
 
 
 @dataclass(frozen=True)
@@ -38,12 +28,24 @@ class Measurements:
     points: list[Point]
     data: Array
     covariance: Array
-    z: Array
-    density: Array  # n(z), by bin
+    sources: Sources | None  # if the file has an n(z)
+    nz_remedy: str  # what to tell the user if it has none
 
-    def survey(self) -> Survey:
-        sources = checked_sources(self.file, self.z, self.density)
-        self._require_sound(sources.bins)
+    def __post_init__(self) -> None:
+        self._require_sound(self.bins)
+
+    @property
+    def bins(self) -> int:
+        """The number of redshift bins."""
+        return self.sources.bins if self.sources else max(max(p[1:3]) for p in self.points)
+
+    def with_edges(self, theta_edges: Any, ell_edges: Any) -> Self:
+        """Give the points that have no band one, from these options or from their spacing."""
+        points = with_bands(self.points, "theta_edges", theta_edges)
+        return replace(self, points=with_bands(points, "ell_edges", ell_edges))
+
+    def survey(self, sources: Sources) -> Survey:
+        """The survey that these measurements make, with `sources` for its n(z)."""
         multipoles, rows = _operator_rows(self.points)
         pairs = np.sort([(point.bin1, point.bin2) for point in self.points])
         numbers = pair_numbers(sources.bins)

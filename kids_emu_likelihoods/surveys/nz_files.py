@@ -14,6 +14,9 @@ from .text_tables import read_table, require_readable
 
 MOST_REALISATIONS = 10_000
 HIGHEST_REDSHIFT = 20
+# Of its peak, the most that an n(z) may end on. The tables of KiDS and DES end below 0.002, but
+# DES gathers its whole tail in the last row, which reaches 0.08.
+HIGHEST_TAIL, HIGHEST_LAST_ROW = 0.003, 0.2
 
 
 def centres(left_edges: Array) -> Array:
@@ -34,13 +37,16 @@ def read_nz(
     `column` says whether a text table's redshifts are "centres" or "left_edges". Users give
     it as `option`.
     """
-    z, density = _from_archive(file) if file.suffix.lower() == ".npz" else _from_text(file)
+    text = file.suffix.lower() != ".npz"
+    z, density = _from_text(file) if text else _from_archive(file)
     checked_sources(file, z, density)
-    if column is None and file.suffix.lower() != ".npz":
+    if column is None and text:
         raise InputError(
             f"The redshifts in {file} could be the centres of bins or their edges. Add "
             f"`{option}: centres` or `{option}: left_edges`."
         )
+    if text:
+        _require_whole(file, z, density.mean(axis=0))
     if (
         options.choice(option, column or "centres", ("centres", "centers", "left_edges"))
         == "left_edges"
@@ -81,6 +87,8 @@ def chosen(numbers: range | None, available: int, source: object) -> range:
 def _from_text(file: Path) -> tuple[Array, Array]:
     """A column of z and one for each bin. Where z starts again, so does a realisation."""
     table = read_table(file)
+    if table.shape[1] > 2 and not (table[:, 0] % 1).any():
+        table = table[:, 1:]  # the rows' numbers, which pandas and R write unasked
     starts = np.flatnonzero(table[:, 0] == table[0, 0])
     blocks = np.split(table, starts[1:])
     for number, block in enumerate(blocks):
@@ -95,6 +103,18 @@ def _from_text(file: Path) -> tuple[Array, Array]:
     if len(z) > 2 and (abs(blocks[0][:, 1:] - z) <= 1.01 * np.diff(z.T).max()).all(axis=0).any():
         raise InputError(f"{file} has more than one column of redshifts. Keep only the first.")
     return z[:, 0], np.array([block[:, 1:].T for block in blocks])
+
+
+def _require_whole(file: Path, z: Array, density: Array) -> None:
+    """Refuse a table that ends while an n(z) is still high, the one sign of lost rows."""
+    ending = density[:, -2:] / density.max(axis=1, keepdims=True)
+    high = (ending.min(axis=1) > HIGHEST_TAIL) | (ending[:, -1] > HIGHEST_LAST_ROW)
+    if high.any():
+        raise InputError(
+            f"{file} ends at z = {z[-1]:g}, where bin {high.argmax() + 1} is still at "
+            f"{ending[high.argmax(), -1]:.1%} of its peak, so it may be cut short. Restore it, or "
+            f"if n(z) does end there, add a last row with z = {2 * z[-1] - z[-2]:g} and zeros."
+        )
 
 
 def _from_archive(file: Path) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """The SACC format of LSST DESC, read by the `sacc` library."""
 
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..lensing.redshifts import on_one_grid
-from .measurements import Measurements, Point, require_some
+from ..lensing.redshifts import Sources, on_one_grid
+from .bands import Point
+from .measurements import Measurements, require_some
+from .nz_files import checked_sources
 from .twopoint_files import ARCMIN_IN
 
 log = logging.getLogger("kids_emu")
@@ -20,6 +23,7 @@ STATISTICS = {
 }
 # These are shear only between tracers that say so. The CMB's polarisation has them too.
 GENERIC = {"xi_plus_re": "xi_plus", "xi_minus_re": "xi_minus", "cl_ee": "C_ell"}
+NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
 
 
 def read_sacc(file: Path, unit: str | None = None) -> Measurements:
@@ -28,11 +32,19 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
     rows = [i for i, one in enumerate(content.data) if _is_shear(one, content.tracers)]
     require_some(file, len(rows), ", ".join([*STATISTICS, *GENERIC]))
     chosen = [content.data[i] for i in rows]
-    used = {name for one in chosen for name in one.tracers}
-    names = [name for name, tracer in content.tracers.items() if hasattr(tracer, "nz")]
-    if missing := used.difference(names):
-        raise InputError(f"{file} has no n(z) for {min(missing)}. Make it an NZ tracer.")
-    names = [name for name in names if name in used]
+    used = sorted({name for one in chosen for name in one.tracers})
+    missing = [name for name in used if not hasattr(content.tracers.get(name), "nz")]
+    # HDF5 does not keep the order in which tracers were added, so neither format's is used.
+    if len(used) == 1 or all(NUMBER.search(name) for name in used):
+        names = sorted(used, key=_natural)
+    elif missing:
+        raise InputError(
+            f"{file} has no n(z) for {missing[0]}. Make it an NZ tracer, or number the tracers, "
+            "as source_1, source_2 …, and give a table as `nz_file`."
+        )
+    else:
+        sources = _sources(file, [content.tracers[name] for name in used])
+        names = [used[i] for i in np.argsort(np.trapezoid(sources.z * sources.density, sources.z))]
     log.info("The bins of %s, from 1 up, are %s.", file, ", ".join(names))
     if content.covariance is None:
         raise InputError(f"{file} has no covariance. Add one with `add_covariance`.")
@@ -46,7 +58,8 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
         [_point(file, one, names, ARCMIN_IN[unit or "arcmin"]) for one in chosen],
         np.array([one.value for one in chosen], float),
         np.asarray(content.covariance.dense, float)[np.ix_(rows, rows)],
-        *_redshifts(file, [content.tracers[name] for name in names]),
+        None if missing else _sources(file, [content.tracers[name] for name in names]),
+        "Make its tracers NZ tracers, or give a table as `nz_file`.",
     )
 
 
@@ -64,6 +77,11 @@ def _load(file: Path) -> Any:
         return (Sacc.load_hdf5 if is_hdf5(file) else Sacc.load_fits)(str(file))
     except Exception as error:  # the library has no error of its own
         raise InputError(f"{file} cannot be read as a 2point or a SACC file ({error}).") from None
+
+
+def _natural(name: str) -> list[str | float]:
+    """A key that sorts source_2 before source_10."""
+    return [float(part) if i % 2 else part.lower() for i, part in enumerate(NUMBER.split(name))]
 
 
 def _is_shear(one: Any, tracers: Any) -> bool:
@@ -109,7 +127,7 @@ def _top_hat(window: Any) -> tuple[Array, Array]:
     return ell, np.full(len(ell), 1 / len(ell))
 
 
-def _redshifts(file: Path, tracers: list[Any]) -> tuple[Array, Array]:
+def _sources(file: Path, tracers: list[Any]) -> Sources:
     if any((np.diff(tracer.z) <= 0).any() for tracer in tracers):
         raise InputError(f"{file} has an n(z) whose redshifts do not rise. Sort them.")
-    return on_one_grid([(tracer.z, tracer.nz) for tracer in tracers])
+    return checked_sources(file, *on_one_grid([(tracer.z, tracer.nz) for tracer in tracers]))

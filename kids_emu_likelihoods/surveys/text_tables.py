@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from ..errors import InputError
 
 MOST_BYTES = 500_000_000
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #DIV/0!
+NAME = re.compile(r"(?!(n/?a|null|none|nan|inf)$)[^\W\d]", re.IGNORECASE)  # and no missing value
+NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
 
 
 def require_readable(file: Path, most_bytes: int = MOST_BYTES) -> None:
@@ -25,7 +28,7 @@ def read_table(file: Path) -> Array:
     """The rows of numbers in a text file.
 
     Cells may be separated by spaces, tabs, commas or semicolons. Comments, empty rows and
-    lines of text above the numbers are skipped.
+    headings are skipped. Columns with numbered names, as bin1, bin10 and bin2, are put in order.
     """
     require_readable(file)
     try:
@@ -33,17 +36,61 @@ def read_table(file: Path) -> Array:
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text. Save it as that.") from None
     table = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
-    width = next((len(cells) for _, cells in table if all(map(_is_number, cells))), None)
-    if width is None:
+    widths = Counter(len(cells) for _, cells in table if all(map(_is_number, cells)))
+    if not widths:
         raise InputError(f"{file} has no rows of numbers alone. Remove any column of text.")
-    # A line that is nearly all numbers is a row with a bad cell, and not a heading.
-    first = next(
-        i for i, (_, c) in enumerate(table) if sum(map(_is_number, c)) >= max(width - 1, 1)
-    )
+    ((width, _),) = widths.most_common(1)
+    first = next(i for i, (_, cells) in enumerate(table) if not _is_heading(cells, width))
+    if _numbers_the_columns(file, table[first:], width):
+        first += 1
     headings = [cells for _, cells in table[:first]]
-    return np.array(
-        [_row(f"{file}, line {n}", c, width) for n, c in table[first:] if c not in headings]
+    rows = [_row(f"{file}, line {n}", c, width) for n, c in table[first:] if c not in headings]
+    return np.array(rows)[:, _column_order(headings[-1] if headings else [], width)]
+
+
+def _is_heading(cells: list[str], width: int) -> bool:
+    """Whether a line above the numbers is text, and not a row with a bad cell."""
+    numbers = [cell for cell in cells if _is_number(cell)]
+    if NAME.match(cells[0]):
+        return True
+    if any(map(NAME.match, cells)) and all(map(str.isdecimal, numbers)):
+        return True
+    like_a_row = len(cells) == width and _is_number(cells[0])
+    return not like_a_row and len(numbers) < max(width - 1, 1)
+
+
+def _numbers_the_columns(file: Path, table: list[tuple[int, list[str]]], width: int) -> bool:
+    """Whether the first line is 0, 1, 2 … or the like, as pandas heads columns with no names."""
+    (line, cells), *rest = table
+    if not (rest and all(map(str.isdecimal, cells))):
+        return False
+    steps = np.diff([int(cell) for cell in cells])
+    if (steps <= 0).any():
+        return False
+    # In a table of counts, whole numbers are nothing unusual.
+    counts = width > 1 and all(cell.isdecimal() for _, row in rest for cell in row[1:])
+    consecutive = (steps == 1).all()
+    if len(cells) < width or (consecutive and not (counts and width == 2)):
+        return True
+    if counts and not consecutive:
+        return False
+    raise InputError(
+        f"{file}, line {line} could be the columns' names or a row of data. Start it with # if it "
+        f"is a heading, or write its first number as {cells[0]}.0 if it is data."
     )
+
+
+def _column_order(names: list[str], width: int) -> np.ndarray:
+    """The order that sorts the columns whose names differ only by a number."""
+    order, families = np.arange(width), defaultdict(list)
+    # A column of row labels may have no name.
+    if width - 1 <= len(names) <= width:
+        for column, name in enumerate(names, width - len(names)):
+            if (match := NUMBERED.fullmatch(name)) and NAME.match(name):
+                families[match[1], match[3]].append((int(match[2]), column))
+    for family in families.values():
+        order[[column for _, column in family]] = [column for _, column in sorted(family)]
+    return order
 
 
 def _row(place: str, cells: list[str], width: int) -> list[float]:
@@ -55,7 +102,7 @@ def _row(place: str, cells: list[str], width: int) -> list[float]:
             )
     if len(cells) != width:
         raise InputError(
-            f"{place} has {len(cells)} numbers, and the first row has {width}. The file may be "
+            f"{place} has {len(cells)} numbers, and most rows have {width}. The file may be "
             "truncated, or a cell may be missing."
         )
     return [float(cell) for cell in cells]

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..gaussian import require_symmetric
-from .measurements import Measurements, Point, require_some
+from .bands import Point
+from .measurements import Measurements, require_some
+from .nz_files import checked_sources
 
 STATISTICS = {("G+R", "G+R"): "xi_plus", ("G-R", "G-R"): "xi_minus", ("GEF", "GEF"): "C_ell"}
 ARCMIN_IN = {"arcsec": 1 / 60, "arcmin": 1.0, "deg": 60.0, "rad": 180 * 60 / np.pi}
@@ -35,26 +38,43 @@ def is_twopoint(file: Path) -> bool:
         return any(extension.header.get("2PTDATA") for extension in extensions)
 
 
-def read_twopoint(file: Path, unit: str | None = None) -> Measurements:
-    """ξ± and E-mode C_ℓ. `unit` is that of the angles, for a file that names none."""
+def read_twopoint(file: Path, unit: str | None = None, kernel: str | None = None) -> Measurements:
+    """Read the ξ± and E-mode C_ℓ of a 2point file.
+
+    `unit` is that of the angles, for a file that names none. `kernel` is the extension with the
+    n(z), by default the one that the data name. If only some name it, only those are read.
+    """
     with opened(file) as extensions:
-        tables = [one for one in extensions if _quantities(one) in STATISTICS]
+        tables = [one for one in extensions if _quantities(one) in STATISTICS and len(one.data)]
         require_some(file, sum(len(table.data) for table in tables), "G+R, G-R or GEF")
-        kernels = {table.header[f"KERNEL_{i}"].upper() for table in tables for i in (1, 2)}
-        if len(kernels) > 1:
-            raise InputError(f"{file} has several source samples, {sorted(kernels)}. Keep one.")
+        tables = [one for one in tables if _kernels(one) == {str(kernel).upper()}] or tables
+        named = set().union(*map(_kernels, tables))
+        if len(named) > 1:
+            raise InputError(
+                f"{file} has several source samples, {sorted(named)}. Choose one with "
+                "`nz_extension`."
+            )
+        present = [one.name for one in extensions if "Z_MID" in _column_names(one)]
+        if kernel is not None:
+            if not present:
+                raise InputError(f"{file} has no n(z). Give `nz_file` in place of `nz_extension`.")
+            named = {options.choice("nz_extension", kernel, present)}
+        name, remedy = named.pop(), "Give a table as `nz_file`."
+        if present:
+            remedy = f"Set `nz_extension` to one of {', '.join(present)}, or give `nz_file`."
         return Measurements(
             file,
             [point for table in tables for point in _points(file, table, unit)],
             np.concatenate([table.data["VALUE"] for table in tables]).astype(float),
             covariance_of(file, extensions, tables),
-            *redshifts_of(file, extensions, kernels.pop()),
+            checked_sources(file, *redshifts_of(extensions[name])) if name in extensions else None,
+            f"Its data name the extension {name}, which it lacks. {remedy}",
         )
 
 
 def covariance_of(file: Path, extensions: Any, tables: Sequence[Any]) -> Array:
     """The part of the file's covariance that belongs to `tables`."""
-    matrices = [one for one in extensions if one.header.get("COVDATA")]
+    matrices = [one for one in extensions if one.name == "COVMAT" or one.header.get("COVDATA")]
     if not matrices:
         raise InputError(f"{file} has no covariance. Add its COVMAT extension.")
     matrix = next((one for one in matrices if one.name == "COVMAT"), matrices[0])
@@ -80,11 +100,9 @@ def covariance_of(file: Path, extensions: Any, tables: Sequence[Any]) -> Array:
     return covariance
 
 
-def redshifts_of(file: Path, extensions: Any, kernel: str) -> tuple[Array, Array]:
-    """The centres of the histograms in the extension `kernel`, and each bin's heights."""
-    if kernel not in extensions:
-        raise InputError(f"{file} has no n(z): its data name {kernel}. Add that extension.")
-    table = extensions[kernel].data
+def redshifts_of(extension: Any) -> tuple[Array, Array]:
+    """The centres of the histograms in an n(z) extension, and each bin's heights."""
+    table = extension.data
     bins = sum(name.upper().startswith("BIN") for name in table.names)
     density = np.array([table[f"BIN{number + 1}"] for number in range(bins)], float)
     return np.array(table["Z_MID"], float), density
@@ -92,6 +110,14 @@ def redshifts_of(file: Path, extensions: Any, kernel: str) -> tuple[Array, Array
 
 def _quantities(extension: Any) -> tuple[Any, Any]:
     return extension.header.get("QUANT1"), extension.header.get("QUANT2")
+
+
+def _kernels(table: Any) -> set[str]:
+    return {table.header[f"KERNEL_{i}"].upper() for i in (1, 2)}
+
+
+def _column_names(extension: Any) -> list[str]:
+    return [name.upper() for name in extension.header["TTYPE*"].values()]
 
 
 def _points(file: Path, table: Any, unit: str | None) -> list[Point]:
@@ -105,7 +131,7 @@ def _points(file: Path, table: Any, unit: str | None) -> list[Point]:
         return (factor * rows[column].astype(float)).tolist()
 
     limits: Any = [None] * len(rows)
-    if "ANGLEMIN" in map(str.upper, rows.names):
+    if "ANGLEMIN" in _column_names(table):
         limits = zip(scales("ANGLEMIN"), scales("ANGLEMAX"), strict=True)
     columns = rows["BIN1"].tolist(), rows["BIN2"].tolist(), scales("ANG"), limits
     return [Point(statistic, *row) for row in zip(*columns, strict=True)]

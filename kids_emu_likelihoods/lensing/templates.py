@@ -1,0 +1,59 @@
+"""Quick predictions of ξ± and C_ℓ at any scale, good to about 1%, for the checks of a file."""
+
+import numpy as np
+from scipy.fft import fht
+
+from ..arrays import Array, spline_matrix
+from ..cosmology.interface import Cosmology
+from .correlations import ARCMIN
+from .limber import Limber
+from .multipoles import Multipoles
+from .redshifts import Sources
+from .survey import pair_numbers
+
+MULTIPOLES = Multipoles(1, 3e5)
+# FFTLog's grid, which runs far past the nodes so that its ends do not ring.
+ELL = np.geomspace(1e-3, 1e8, 512)
+DEEPEST = 4.5  # sources beyond are left out, as the emulators end at z = 5
+
+
+class Templates:
+    """The GG, GI and II terms of one cosmology. A prediction is GG − A_IA GI + A_IA² II."""
+
+    def __init__(self, sources: Sources, cosmology: Cosmology) -> None:
+        z = np.linspace(0, DEEPEST, 901)
+        density = np.array([np.interp(z, sources.z, n, 0, 0) for n in sources.mean.density])
+        limber = Limber(Sources(z, density + 1e-12), MULTIPOLES)
+        cone = limber.lightcone(cosmology)
+        kernels = np.array(limber.kernels(cone))
+        gg, gi, ig, ii = limber.spectra(kernels[[0, 0, 1, 1]], kernels[[0, 1, 0, 1]], cone.power)
+        nodes = MULTIPOLES.nodes
+        within = np.clip(ELL, nodes[0], nodes[-1])
+        taper = np.minimum(ELL / within, within / ELL) ** 2
+        to_grid = spline_matrix(np.log(nodes), np.log(within)) * nodes * taper[:, None]
+        ell_times_C = np.array([gg, gi + ig, ii]) @ to_grid.T
+
+        theta, step = 1 / ELL[::-1], np.log(ELL[1] / ELL[0])
+        self._tables = {"C_ell": (ELL, ell_times_C / ELL)} | {
+            name: (theta / ARCMIN, fht(ell_times_C, step, order) / (2 * np.pi * theta))
+            for name, order in (("xi_plus", 0), ("xi_minus", 4))
+        }
+        self._pairs = pair_numbers(sources.bins)
+
+    def __call__(self, points: np.recarray, limits: Array) -> Array:
+        """The three terms (rows) of each of `points`, averaged over the area between its limits.
+
+        `points` are a survey's, and `limits` has [low, high] for each, in arcmin or in ℓ.
+        """
+        x, weights = np.polynomial.legendre.leggauss(5)
+        scales = limits[:, :1] + np.diff(limits) * (x + 1) / 2
+        shares = weights * scales / (scales @ weights)[:, None]
+        pairs = self._pairs[points.bin1 - 1, points.bin2 - 1]
+        terms = np.empty((3, len(points)))
+        for name, (grid, table) in self._tables.items():
+            rows = points.statistic == name
+            place = np.interp(np.log(scales[rows]), np.log(grid[:-1]), np.arange(len(grid) - 1))
+            past, below = np.modf(place)
+            low, high = (table[:, pairs[rows, None], below.astype(int) + i] for i in (0, 1))
+            terms[:, rows] = np.vecdot(low + past * (high - low), shares[rows])
+        return terms

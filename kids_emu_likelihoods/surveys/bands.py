@@ -1,0 +1,127 @@
+"""The band of angles or multipoles that each measurement averages over."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import options
+from ..arrays import Array
+from ..errors import InputError
+
+MOST_EDGES = 1001
+EDGE_OPTIONS = {"xi_plus": "theta_edges", "xi_minus": "theta_edges", "C_ell": "ell_edges"}
+
+
+class Point(NamedTuple):
+    """One measurement. Bins count from 1, and angles are in arcmin."""
+
+    statistic: str  # xi_plus, xi_minus or C_ell
+    bin1: int
+    bin2: int
+    scale: float
+    limits: tuple[float, float] | None = None  # of the bin in scale, if it is an average
+    window: tuple[Array, Array] | None = None  # or multipoles, and the weight of each
+    # Other limits that the file could equally mean, where nobody has stated them.
+    other_limits: tuple[float, float] | None = None
+
+
+def with_bands(points: list[Point], option: str, edges: Any) -> list[Point]:
+    """Give bands to the points of `option` that have none in their file.
+
+    Parameters
+    ----------
+    points
+        Every point of a file.
+    option
+        "theta_edges" for ξ±, or "ell_edges" for C_ℓ.
+    edges
+        That option's value: every edge, the range of logarithmic bands, or "points". With
+        None, the bands are inferred from the spacing, and `other_limits` holds the doubt.
+    """
+    bare = {
+        i: point
+        for i, point in enumerate(points)
+        if EDGE_OPTIONS[point.statistic] == option and not (point.limits or point.window)
+    }
+    if not bare:
+        if edges is not None:
+            raise InputError(f"`{option}` has no effect: no such point lacks its band. Remove it.")
+        return points
+    widths = _ln_widths(list(bare.values()))
+    if isinstance(edges, str):
+        options.choice(option, edges, ["points"])
+        return points
+    if edges is None:
+        banded = _inferred(list(bare.values()), widths)
+    else:
+        banded = _between(list(bare.values()), _every_edge(option, edges, widths), option)
+    replaced = dict(zip(bare, banded, strict=True))
+    return [replaced.get(i, point) for i, point in enumerate(points)]
+
+
+def _series(point: Point) -> tuple[str, int, int]:
+    return point.statistic, min(point.bin1, point.bin2), max(point.bin1, point.bin2)
+
+
+def _ln_widths(points: list[Point]) -> Array:
+    """How far each point is, in ln(scale), from the nearest of its statistic and pair of bins."""
+    series = defaultdict(list)
+    for i, point in enumerate(points):
+        series[_series(point)].append(i)
+    ln_scale, widths = np.log([point.scale for point in points]), np.empty(len(points))
+    for rows in series.values():
+        distinct, which = np.unique(ln_scale[rows], return_inverse=True)
+        gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
+        widths[rows] = np.minimum(gaps[1:], gaps[:-1])[which]
+    # A point alone in its series is taken to be like the others.
+    known = np.isfinite(widths)
+    return np.where(known, widths, np.median(widths[known]) if known.any() else 0)
+
+
+def _inferred(points: list[Point], widths: Array) -> list[Point]:
+    """Bands around measured mean angles. Other scales stay single, with a band as their doubt."""
+    ln_scale = np.log([point.scale for point in points])
+
+    def limits(above_centre: Any) -> list[tuple[float, float]]:
+        centres = ln_scale - above_centre
+        return list(zip(np.exp(centres - widths / 2), np.exp(centres + widths / 2), strict=True))
+
+    if not _are_measured_means(points, widths):
+        return [p._replace(other_limits=band) for p, band in zip(points, limits(0), strict=True)]
+    # Over an annulus, the means of ln θ and of θ lie 4/24 and 5/24 of the squared width above
+    # its centre in ln θ. Files do not say which they hold, so take the middle.
+    bands = zip(points, limits(4.5 / 24 * widths**2), limits(5 / 24 * widths**2), strict=True)
+    return [point._replace(limits=band, other_limits=other) for point, band, other in bands]
+
+
+def _are_measured_means(points: list[Point], widths: Array) -> bool:
+    """Whether the angles differ a little between pairs of bins, as those of real galaxies do."""
+    gaps = np.diff(np.sort(np.log([point.scale for point in points])))
+    scattered = (gaps > 1e-6) & (gaps < np.median(widths) / 20)
+    return points[0].statistic != "C_ell" and bool(scattered.sum() > len(points) / 5)
+
+
+def _every_edge(option: str, given: Any, widths: Array) -> Array:
+    edges = options.rising(option, given, 0, 1e6, MOST_EDGES)
+    if len(edges) > 2 or not (widths.any() and edges[0]):
+        return edges
+    bands = round(np.log(edges[1] / edges[0]) / np.median(widths))
+    return np.geomspace(edges[0], edges[1], max(bands, 1) + 1)
+
+
+def _between(points: list[Point], edges: Array, option: str) -> list[Point]:
+    """Each point in the band that holds its scale, which it must have to itself."""
+    taken: dict[Any, float] = {}
+    banded = []
+    for point in points:
+        above = int(edges.searchsorted(point.scale, side="right"))
+        first = taken.setdefault((_series(point), above), point.scale)
+        if not 0 < above < len(edges) or first != point.scale:
+            raise InputError(
+                f"`{option}` gives {point.statistic} at {point.scale:.4g} no band of its own among "
+                f"the edges {', '.join(f'{edge:.4g}' for edge in edges)}. List every edge, for "
+                "the points that are cut too, with angles in arcmin."
+            )
+        banded.append(point._replace(limits=(edges[above - 1], edges[above])))
+    return banded
