@@ -65,6 +65,7 @@ def test_edges_and_centres_give_the_same_sources(tmp_path):
         (CLEAN + "0.1 1 1", "centres", "realisation 1 does not have"),
         ("z n1\n0.1 0\n0.2 0\n0.3 0", "centres", "empty"),
         ("0 0.1 1\n0.1 0.2 3\n0.2 0.3 2", "left_edges", "more than one column of redshifts"),
+        (CLEAN.replace("0.1 ", "about 0.1 "), "centres", "line 2.*about"),
         (CLEAN.replace("0.1 ", "NA "), "centres", "line 2.*NA"),
         (CLEAN.replace("1.5 0", "n/a n/a"), "centres", "line 2.*n/a"),
         (CLEAN.replace("z n1 n2", "0 2 5"), "centres", "line 1 could be the columns' names"),
@@ -143,7 +144,7 @@ def test_kv450s_own_table_whole_and_cut(kv450_data, tmp_path):
     table, file = np.transpose([z, *heights]), tmp_path / "nz.csv"
     np.savetxt(file, table, delimiter=",", header="0,1,2,3,4,5", comments="")
     found = read_nz(file, "left_edges")
-    assert np.trapezoid(found.z * found.density[4], found.z) == pytest.approx(0.998, abs=1e-3)
+    assert np.trapezoid(found.z * found.density[0, 4], found.z) == pytest.approx(0.998, abs=1e-3)
     np.savetxt(file, table[z < 2])
     with pytest.raises(InputError, match="may be cut short"):
         read_nz(file, "left_edges")

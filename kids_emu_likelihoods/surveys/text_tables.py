@@ -52,7 +52,9 @@ def _is_heading(cells: list[str], width: int) -> bool:
     """Whether a line above the numbers is text, and not a row with a bad cell."""
     numbers = [cell for cell in cells if _is_number(cell)]
     if NAME.match(cells[0]):
-        return True
+        # A word before a whole row, as in "about 0.05" or "z=0.05", spoils its first cell.
+        lead = " ".join(cells[: len(cells) - width + 1])
+        return len(numbers) < max(width - 1, 1) or not re.search(r"\d\.\d", lead)
     if any(map(NAME.match, cells)) and all(map(str.isdecimal, numbers)):
         return True
     like_a_row = len(cells) == width and _is_number(cells[0])
