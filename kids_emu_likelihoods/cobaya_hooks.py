@@ -45,7 +45,11 @@ class Assembly:
         names = set(names)
         theory.input_params = [name for name in self.model.input_params if name in names]
         self.model._unassigned_input -= names
-        self.model._updated_info["theory"][theory.get_name()]["input_params"] = theory.input_params
+        self.record(theory, input_params=theory.input_params)
+
+    def record(self, component: Any, **options: Any) -> None:
+        """Add to the component's options in the run's `updated.yaml`."""
+        self.model._updated_info[component.get_kind()][component.get_name()].update(options)
 
 
 @cache
@@ -61,12 +65,14 @@ def install() -> None:
     def assign_with_ours(model: Any, likelihoods: Any, theories: Any, stored: Any) -> None:
         ours = [one for one in reversed(model.components) if hasattr(one, "join_run")]
         assembly = Assembly(model, _post(model, stored) if ours else None)
+        owners: list[Any] = []
         for component in ours:
             with component.reporting():
                 component.join_run(assembly)
+            owners += [component] * (len(assembly.then) - len(owners))
         assign_params(model, likelihoods, theories, stored)
-        for finish in assembly.then:
-            with ours[0].reporting():
+        for component, finish in zip(owners, assembly.then, strict=True):
+            with component.reporting():
                 finish()
 
     @wraps(minimise)

@@ -24,7 +24,7 @@ class Component(Theory):
     """A theory or likelihood whose chains can be resumed only on the same files."""
 
     checksum: str | None
-    _at_resume_prefer_new = ["version", "renames", "type"]  # noqa: RUF012
+    _at_resume_prefer_new = ["version", "renames"]  # noqa: RUF012
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:

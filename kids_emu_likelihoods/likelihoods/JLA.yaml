@@ -13,6 +13,7 @@ log_det: false
 allow_overlap: false
 # Of the data. It is filled in, and stops a chain resuming on other data.
 checksum:
+type: SN
 stop_at_error: true
 speed: 30000
 

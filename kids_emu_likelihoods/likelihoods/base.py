@@ -4,26 +4,18 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from cobaya.likelihood import Likelihood
-from cobaya.log import LoggedError
 
 from ..arrays import Array
+from ..cobaya_hooks import Assembly
 from ..component import Component
 from ..compression.problem import Compressible
 from ..files import fingerprint
-
-GALAXIES, SUPERNOVAE = "KiDS galaxies", "JLA supernovae"
-# For each kind of object, a parameter by which each of its likelihoods can be known.
-MARKS: dict[str | None, dict[str, str]] = {
-    GALAXIES: {"kv450_A_IA": "KV450", "kids450_A_IA": "KiDS450", "k1000_A_IA": "KiDS1000"},
-    SUPERNOVAE: {"jla_alpha": "JLA"},
-}
+from .overlap import require_independent
 
 
 class DataLikelihood(Component, Likelihood):
     """A likelihood with `data`, a `covariance` and a `prediction`."""
 
-    # What the data were measured from. Two likelihoods of the same objects are correlated.
-    _objects: str | None = None
     _compressed: Callable[[dict[str, float]], float] | None = None
     _surrogate: Any = None
 
@@ -78,20 +70,6 @@ class DataLikelihood(Component, Likelihood):
             raise TypeError(f"{self} has no parameter {unknown.pop()}. It has {sorted(known)}.")
         return self.predict(self.current_state["params"] | nuisance)
 
-    def initialize_with_provider(self, provider: Any) -> None:
-        super().initialize_with_provider(provider)
-        likelihoods = provider.model.likelihood.values()
-        ours = [one for one in likelihoods if getattr(one, "_objects", None) == self._objects]
-        # In `post`, the chain's own likelihoods show only by the parameters that they left.
-        left = set(provider.model.input_params).difference(*(one.input_params for one in ours))
-        names = [
-            *map(str, ours),
-            *(n for p, n in MARKS.get(self._objects, {}).items() if p in left),
-        ]
-        if self._objects and len(names) > 1 and not any(one.allow_overlap for one in ours):
-            raise LoggedError(
-                self.log,
-                f"{' and '.join(names)} measure the same {self._objects}, so multiplying them "
-                "would count those twice. Keep one, or set `allow_overlap: true` on one to "
-                "combine them as if they were independent.",
-            )
+    def join_run(self, assembly: Assembly) -> None:
+        super().join_run(assembly)
+        require_independent(assembly)

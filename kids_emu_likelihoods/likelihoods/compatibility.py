@@ -1,37 +1,32 @@
-"""Checks that a theory's settings suit a shear likelihood, under CLASS's or CAMB's names."""
+"""Checks that the physics in effect suits a shear likelihood."""
 
-from collections.abc import Mapping
 from typing import Any
 
+from cobaya.theories.camb import CAMB
+
+from ..cosmology.feedback import feedback_in_camb, feedback_in_class
 from ..cosmology.parameters import same_value
 from ..errors import InputError
+from ..theories.stock import settings_of
 
 CURVATURE = ("Omega_k", "omk", "omegak")
-# Each feedback parameter's value for dark matter alone, if it has one.
-DARK_MATTER_ONLY = {
-    "c_min": 3.13,
-    "eta_0": 0.603,
-    "log10T_heat_hmcode": None,
-    "feedback model": "emu_dmonly",
-    "HMCode_A_baryon": 3.13,
-    "HMCode_eta_baryon": 0.603,
-    "HMCode_logT_AGN": None,
-}
-FEEDBACK_VERSIONS = {"hmcode_version": "baryon", "halofit_version": "feedback"}
 
 
-def require_flat(settings: Mapping[str, Any]) -> None:
-    """Refuse curvature, which the projection leaves out."""
+def require_flat(theory: Any, model: Any) -> None:
+    """Refuse a `theory` of the Cobaya `model` with curvature, which the projection leaves out."""
+    settings = _in_effect(theory, model)
     for name in CURVATURE:
         if not same_value(settings.get(name, 0), 0):
             raise InputError(f"Cosmic shear is modelled in flat space only. Remove {name}.")
 
 
-def feedback_setting(settings: Mapping[str, Any]) -> str | None:
-    """The setting that gives the theory's P(k) baryon feedback, if there is one."""
-    for name, value in settings.items():
-        if name in DARK_MATTER_ONLY and not same_value(value, DARK_MATTER_ONLY[name]):
-            return name
-        if name in FEEDBACK_VERSIONS and FEEDBACK_VERSIONS[name] in str(value).lower():
-            return name
-    return None
+def feedback_setting(theory: Any, model: Any) -> str | None:
+    """Name the setting that gives the theory's P(k) baryon feedback, if there is one."""
+    rule = feedback_in_camb if isinstance(theory, CAMB) else feedback_in_class
+    return rule(_in_effect(theory, model))
+
+
+def _in_effect(theory: Any, model: Any) -> dict[str, Any]:
+    if hasattr(theory, "implied_settings"):
+        return {**theory.implied_settings(), **theory.settings(model)}
+    return settings_of(theory, model)

@@ -9,13 +9,17 @@ from typing import Any
 from cobaya.log import LoggedError
 
 from .. import options
+from ..cobaya_hooks import Assembly
 from ..errors import InputError
+from ..files import checksum
+from ..lensing.shells import MARGIN
 from ..lensing.survey import CalibratedSystematics, Survey
+from ..surveys import kids1000
 from ..surveys.analytic_nz import binned_sources, table_file
 from ..surveys.data_files import bins_in, read_measurements
 from ..surveys.simulated import DEFAULTS, simulate
 from ..theories.trained_files import trained_file
-from .fiducial import PHYSICS, fiducial
+from .fiducial import PHYSICS, fiducial, fiducial_of_run
 from .plausibility import require_plausible
 from .shear import ShearLikelihood
 
@@ -48,7 +52,10 @@ class CosmicShear(ShearLikelihood):
         if options["file"]:
             own: list[Path | None] = [_path(options)]
         else:
-            own = [trained_file(described.get("physics", PHYSICS)), table_file(described.get("nz"))]
+            own = [
+                trained_file(described.get("physics") or PHYSICS),
+                table_file(described.get("nz")),
+            ]
         return [*filter(None, own), *super().files_read(options)]
 
     @classmethod
@@ -59,10 +66,7 @@ class CosmicShear(ShearLikelihood):
                 f"`prefix` must be a letter and then letters or digits, not {prefix!r}."
             )
         params = {name.replace("shear", prefix, 1): entry for name, entry in params.items()}
-        if given["file"]:
-            bins = bins_in(_path(given), given["theta_unit"], given["nz_extension"])
-        else:
-            bins = binned_sources(_description(given).get("nz"))[0].bins
+        bins = _bins(given)
         for name, latex in (("dz", r"\delta z"), ("m", "m")):
             means = options.per_bin(f"{name}_mean", given[f"{name}_mean"], bins, -0.2, 0.2)
             widths = options.per_bin(f"{name}_sigma", given[f"{name}_sigma"], bins, 0, 0.2)
@@ -74,12 +78,26 @@ class CosmicShear(ShearLikelihood):
         return super().nuisance_params(given, params)
 
     def initialize(self) -> None:
+        with self.reporting():
+            if bool(self.file) == self.is_simulated:
+                raise InputError(
+                    "CosmicShear needs one source of data: `file`, or `simulate: true`, or a "
+                    "description under `simulate`."
+                )
         super().initialize()
         if self.file:
-            self._objects = f"galaxies, those of {_path(vars(self)).resolve()}"
             kept = [self._points[slot] for slot in self.model.survey.points.slot]
             with self.reporting():
                 require_plausible(self.model, kept)
+
+    def join_run(self, assembly: Assembly) -> None:
+        super().join_run(assembly)
+        self._run = assembly.model
+        if self.is_simulated:
+            assembly.then.append(self.build_model)
+
+    def is_of_kids(self) -> bool:
+        return checksum(_path(vars(self))) in kids1000.RELEASE.checksums.values()
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
@@ -101,11 +119,6 @@ class CosmicShear(ShearLikelihood):
         return replace(survey, systematics=CalibratedSystematics(self.prefix, survey.sources.bins))
 
     def _read_or_simulate(self) -> Survey:
-        if bool(self.file) == (self.simulate not in (None, False)):
-            raise InputError(
-                "CosmicShear needs one source of data: `file`, or `simulate: true`, or a "
-                "description under `simulate`."
-            )
         if self.file:
             return self._read_file()
         if stated := [option for option in FILE_OPTIONS if vars(self)[option] is not None]:
@@ -119,8 +132,11 @@ class CosmicShear(ShearLikelihood):
                 f"`truth` cannot set {stray[0]}: of the nuisance parameters it takes only {name}. "
                 "The true shifts and calibrations are `dz_mean` and `m_mean`."
             )
-        # Always the emulator, so that the data stay the same when the theory is swapped.
-        cosmology, truth = fiducial(truth, description.pop("physics", PHYSICS))
+        if physics := description.pop("physics", None):
+            cosmology, truth = fiducial(truth, physics)
+        else:
+            deepest = binned_sources(description.get("nz"))[0].z[-1] + 2 * MARGIN
+            cosmology, truth = fiducial_of_run(truth, self._run, deepest)
         survey = simulate(description, cosmology, A_IA, dz=self.dz_mean, m=self.m_mean)
         self.mpi_info("These data are SIMULATED, for %s.", truth | {name: A_IA})
         return survey
@@ -149,8 +165,13 @@ class CosmicShear(ShearLikelihood):
         return replace(survey, covariance=survey.covariance * ((mocks - 1) / (mocks - size - 2)))
 
     def get_can_support_params(self) -> Iterable[str]:
-        systematics: Any = self.model.survey.systematics
-        return [*super().get_can_support_params(), *systematics.dz, *systematics.m]
+        return CalibratedSystematics(self.prefix, _bins(vars(self))).nonlinear()
+
+
+def _bins(given: Mapping[str, Any]) -> int:
+    if given["file"]:
+        return bins_in(_path(given), given["theta_unit"], given["nz_extension"])
+    return binned_sources(_description(given).get("nz"))[0].bins
 
 
 def _path(given: Mapping[str, Any]) -> Path:

@@ -1,27 +1,85 @@
-"""The emulated cosmology that simulated data are made from, and real data are checked against."""
+"""The cosmology that simulated data are made from, and that real data are checked against."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
+from cobaya.theories.camb import CAMB
+from cobaya.theories.cosmo import BoltzmannBase
 
 from .. import options
 from ..component import under_class_names
-from ..cosmology.parameters import equivalents
+from ..cosmology import names
+from ..cosmology.interface import Cosmology, Grid
+from ..cosmology.neutrinos import implied_neutrinos
+from ..cosmology.parameters import MASSES, VARIES, equivalents, without
 from ..errors import InputError
+from ..theories.emulator import Emulator
 from ..theories.evaluator import Evaluator, OutOfRange
+from ..theories.settings import matching_physics
+from ..theories.stock import computed_by, in_camb_names, settings_of
+from ..theories.trained_files import load_emulator
+from .products import K_MAX
 
 PHYSICS = "hmcode2016"
 TRUTH = {"S8": 0.76, "omega_cdm": 0.12, "omega_b": 0.0224, "h": 0.7, "n_s": 0.965}
+# For a trained file that varies these, and has no default of its own.
+USUAL = {"log10T_heat_hmcode": 7.8, "c_min": 3.13, "w0_fld": -1, "wa_fld": 0, "mnu": 0.06}
+Truth = tuple[Cosmology, dict[str, float]]  # with its parameters, under CLASS's names
 
 
-def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> tuple[Any, dict[str, float]]:
-    """The `Cosmology` with the parameters `truth` and usual values of the rest, and all those."""
-    given = {n: options.number(f"truth: {n}", v) for n, v in under_class_names(truth).items()}
-    given = {n: v for n, v in TRUTH.items() if given.keys().isdisjoint(equivalents(n))} | given
+def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> Truth:
+    """Emulate the cosmology with the parameters `truth`, and usual values of the rest."""
+    trained = load_emulator(physics).physics
+    needed = {name for one in (*trained.inputs, "S8") for name in equivalents(one)}
+    needed = needed.difference(*map(equivalents, trained.defaults))
+    given = _completed(truth, {n: v for n, v in (TRUTH | USUAL).items() if n in needed})
+    remedy = "To simulate with other physics, name it under `simulate`."
     try:
         point = Evaluator(given, physics, {}, power=True)({})
     except OutOfRange as excess:
-        raise InputError(f"`truth` has {excess}. Move it inside.") from None
+        raise InputError(f"`truth` has {excess}. Move it inside. {remedy}") from None
     except InputError as error:
-        raise InputError(str(error).replace("`params`", "`truth`")) from None
+        message = str(error).replace("`params`", "`truth`").replace("this run", "`truth`")
+        raise InputError(f"{message} {remedy}") from None
     assert point
     return point.cosmology, given
+
+
+def fiducial_of_run(truth: Mapping[str, Any], model: Any, z_max: float) -> Truth:
+    """The same with the physics of a Cobaya `model`, whose P(k,z) is needed to `z_max`.
+
+    It is emulated wherever a trained file has that physics, so that the data stay the same when
+    the theory's name is swapped.
+    """
+    theories = [one for one in model.theory.values() if isinstance(one, BoltzmannBase)]
+    if not theories:
+        raise InputError("The run has no Boltzmann theory. Name a `physics` under `simulate`.")
+    theory: Any = max(theories, key=lambda one: isinstance(one, Emulator))
+    if isinstance(theory, Emulator):
+        return fiducial(truth, theory.physics or matching_physics(theory.settings(model)))
+    physics, settings = getattr(theory, "physics", None), settings_of(theory, model)
+    with suppress(InputError):
+        physics = physics or matching_physics(settings)
+    if physics:
+        return fiducial(truth, physics)
+
+    massive = any(settings.get(name) is VARIES for name in MASSES)
+    given = _completed(truth, TRUTH | ({"mnu": USUAL["mnu"]} if massive else {}))
+    kept = {name: value for name, value in settings.items() if value is not VARIES}
+    kept = without(kept, (*names.ACOUSTIC_SCALES, *names.ACOUSTIC_SCALES_OF_CAMB))
+    if isinstance(theory, CAMB):
+        own = in_camb_names({"mnu": kept.get("mnu", USUAL["mnu"])} | given)
+        settings = without(kept, ("As", "sigma8")) | own
+    else:
+        settings = without(kept, [other for name in given for other in equivalents(name)]) | given
+        settings |= implied_neutrinos(settings)
+    k_max = max(K_MAX, *(float(settings.get(name, 0)) for name in ("kmax", "P_k_max_1/Mpc")))
+    extent = Grid(np.array([z_max]), np.array([k_max]))
+    return computed_by(theory, settings, extent, nonlinear=True), given
+
+
+def _completed(truth: Mapping[str, Any], usual: Mapping[str, float]) -> dict[str, float]:
+    given = {n: options.number(f"truth: {n}", v) for n, v in under_class_names(truth).items()}
+    return {n: v for n, v in usual.items() if given.keys().isdisjoint(equivalents(n))} | given

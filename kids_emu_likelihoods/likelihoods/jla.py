@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cobaya.tools import resolve_packages_path
 
 from .. import options
 from ..arrays import Array
+from ..cobaya_hooks import Assembly, packages_path
 from ..cosmology.background import angular_diameter_distance
 from ..errors import InputError
 from ..gaussian import cholesky
@@ -19,7 +19,7 @@ from ..supernovae.model import BEST_FIT, NUISANCE, LightCurveModel
 from ..supernovae.terms import LightCurveTerms
 from ..surveys.jla import MATRICES, TABLE, read_jla
 from ..surveys.releases import cache_folder
-from .base import SUPERNOVAE, DataLikelihood
+from .base import DataLikelihood
 
 
 class JLA(DataLikelihood):
@@ -30,12 +30,11 @@ class JLA(DataLikelihood):
     covariance_at: list[float] | None
     log_det: bool
     allow_overlap: bool
-    _objects = SUPERNOVAE
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
-        folder = _installed(options["path"], resolve_packages_path())
-        return [folder / name for name in (TABLE, *MATRICES)] if folder else []
+        folder = _installed(options["path"], options.get("packages_path") or packages_path())
+        return [(folder or cache_folder() / "jla") / name for name in (TABLE, *MATRICES)]
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
@@ -51,6 +50,12 @@ class JLA(DataLikelihood):
     def get_can_support_params(self) -> Iterable[str]:
         return NUISANCE
 
+    def join_run(self, assembly: Assembly) -> None:
+        super().join_run(assembly)
+        self._folder = _installed(self.path, self.packages_path) or self._download()
+        if self.checksum is None:  # the data have only now been downloaded
+            assembly.record(self, checksum=self.files_checksum(vars(self)))
+
     def initialize_with_params(self) -> None:
         # Whatever the run neither samples nor fixes is marginalised.
         marginalised = [name for name in NUISANCE if name not in self.input_params]
@@ -65,7 +70,7 @@ class JLA(DataLikelihood):
                     "`covariance_at: [0.141, 3.101]`, or take them out of `marginalise`."
                 )
             fixed = tuple(options.number("covariance_at", x, -100, 100) for x in at) if at else None
-            sample = read_jla(_installed(self.path, self.packages_path) or self._download())
+            sample = read_jla(self._folder)
             self.model = LightCurveModel(sample, marginalised, fixed, self.log_det)  # type: ignore[arg-type]
             if not fixed:
                 cholesky(sample.covariance(*BEST_FIT.values()), sample.name)

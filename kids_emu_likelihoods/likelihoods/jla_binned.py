@@ -10,14 +10,13 @@ from ..cosmology.background import angular_diameter_distance
 from ..cosmology.interface import Grid
 from ..gaussian import whitening
 from ..surveys.jla import read_binned
-from .base import SUPERNOVAE, DataLikelihood
+from .base import DataLikelihood
 
 
 class JLABinned(DataLikelihood):
     r"""JLA supernovae in 31 bins \cite{Betoule:2014frx}, with the offset at its best fit."""
 
     allow_overlap: bool
-    _objects = SUPERNOVAE
 
     @classmethod
     def get_bibtex(cls) -> str | None:

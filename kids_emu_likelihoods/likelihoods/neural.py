@@ -67,17 +67,19 @@ class NeuralLikelihood(DataLikelihood):
         return inv(whitening.T @ whitening)
 
     def get_requirements(self) -> dict[str, Any]:
-        # Any product ties it to the theory. Asking for a parameter could take that from the theory.
-        return {"rdrag": None}
+        # Any product ties it to the theory, whose parameters are all that it needs.
+        return {"Hubble": {"z": [0]}}
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
-        self._theory = theory = provider.requirement_providers["rdrag"]
+        self._theory = theory = provider.requirement_providers["Hubble"]
         with self.reporting():
             if not isinstance(theory, CosmologyTheory):
                 raise InputError(f"{self} needs Emulator, MopedEmulator or CLASS as its theory.")
             settings = theory.settings(provider.model)
             self._evaluator = Evaluator(settings, theory.physics, theory.bounded, power=True)
+            if not theory.is_self_contained(provider.model):
+                raise InputError(f"{self} needs h or H0 to be sampled or fixed. Give one of them.")
             self._require_as_simulated(provider.model)
 
     def _require_as_simulated(self, model: Any) -> None:

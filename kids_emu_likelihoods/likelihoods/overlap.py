@@ -5,11 +5,13 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from cobaya.input import update_info
 from cobaya.likelihood import LikelihoodCollection
 from cobaya.tools import str_to_list
 
 from ..arrays import Array
 from ..cobaya_hooks import Assembly
+from ..cosmology.parameters import without
 from ..errors import InputError
 from ..lensing.survey import Survey
 
@@ -32,7 +34,7 @@ class Galaxies(NamedTuple):
             of_kids,
             frozenset(f"{value:.4e}" for value in survey.data if value),
             frozenset(name.partition("_")[0] for name in survey.points.statistic),
-            np.trapezoid(z * density, z),
+            np.asarray(np.trapezoid(z * density, z)),
         )
 
     def overlap(self, other: "Galaxies") -> bool:
@@ -95,6 +97,6 @@ def _kept(name: str, given: Mapping[str, Any], needs_data: bool) -> _Entry:
     """A likelihood of the chain, of which `post` has only the options."""
     is_ours = str(given.get("class") or name).startswith("kids_emu_likelihoods.")
     if is_ours and ("baryons" not in given or needs_data):
-        options = {key: value for key, value in given.items() if value is not None or key != "type"}
-        return _entry(name, LikelihoodCollection({name: options})[name])
+        info: Any = update_info({"likelihood": {name: without(given, ["type"])}})
+        return _entry(name, LikelihoodCollection(info["likelihood"])[name])
     return _Entry(name, is_ours, False, str_to_list(given.get("type") or []), None)

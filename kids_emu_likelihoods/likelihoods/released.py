@@ -8,7 +8,6 @@ from cobaya.log import get_logger
 
 from ..errors import InputError
 from ..surveys.releases import Release
-from .base import GALAXIES
 from .shear import ShearLikelihood
 
 
@@ -17,7 +16,6 @@ class ReleasedShearLikelihood(ShearLikelihood):
 
     path: str | None
     _release: Release
-    _objects = GALAXIES
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:

@@ -17,10 +17,10 @@ from ..lensing.survey import Survey
 from ..lensing.terms import ShearTerms
 from ..surveys.cuts import in_bins, in_scales
 from ..surveys.nz_files import MOST_REALISATIONS, read_nz
-from ..theories.stock import settings_of
 from . import products
 from .base import DataLikelihood
 from .compatibility import feedback_setting, require_flat
+from .overlap import Galaxies
 
 
 class ShearLikelihood(DataLikelihood):
@@ -32,6 +32,8 @@ class ShearLikelihood(DataLikelihood):
     nz_column: str | None
     nz_realisation: int | None
     nz_average: int | str | None
+    galaxies: Galaxies | None = None
+    _parameters_assigned = False
 
     def read_survey(self) -> Survey:
         """The survey that the options describe."""
@@ -62,11 +64,22 @@ class ShearLikelihood(DataLikelihood):
     def initialize(self) -> None:
         with self.reporting():
             self.check_options()
-            agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
-            survey = self.cut(self.read_survey())
-            sources = self.chosen_sources(survey.sources.bins) or survey.sources
-            self.model = ShearModel(replace(survey, sources=sources), agn=agn)
-        self._parameters_assigned = False
+            if not self.is_simulated:  # that waits for the run's physics
+                self.build_model()
+
+    def build_model(self) -> None:
+        """Read the survey, and set up `model` for the data that the cuts keep."""
+        agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
+        survey = self.read_survey()
+        if not self.is_simulated:
+            self.galaxies = Galaxies.of(survey, of_kids=self.is_of_kids())
+        survey = self.cut(survey)
+        sources = self.chosen_sources(survey.sources.bins) or survey.sources
+        self.model = ShearModel(replace(survey, sources=sources), agn=agn)
+
+    def is_of_kids(self) -> bool:
+        """Whether the data are those of a release of KiDS."""
+        return True
 
     def chosen_sources(self, bins: int) -> Sources | None:
         """The n(z), or its realisations, that the options choose in place of the survey's own."""
@@ -110,27 +123,25 @@ class ShearLikelihood(DataLikelihood):
         self._parameters_assigned = True
 
     def get_requirements(self) -> dict[str, Any]:
-        limber = self.model.limber
-        needed = products.requirements(limber.distance_grid, limber.growth_grid)
         # Asked for any earlier, a sampled `omegam` would be taken away from the theory.
-        return needed | {"omegam": None} if self._parameters_assigned else needed
+        if not self._parameters_assigned:
+            return {}
+        limber = self.model.limber
+        return products.requirements(limber.distance_grid, limber.growth_grid) | {"omegam": None}
 
     def initialize_with_provider(self, provider: Any) -> None:
         super().initialize_with_provider(provider)
         self._theory = provider.requirement_providers["Pk_grid"]
         self._geometry = provider.requirement_providers["comoving_radial_distance"]
         self._direct = self._theory is self._geometry and hasattr(type(self._theory), "cosmology")
-        settings: dict[str, Any] = {}
         with self.reporting():
+            feedback = feedback_setting(self._theory, provider.model)
             for theory in (self._theory, self._geometry):
-                settings |= getattr(theory, "implied_settings", dict)()
-                settings |= settings_of(theory, provider.model)
-            feedback = feedback_setting(settings)
-            require_flat(settings)
+                require_flat(theory, provider.model)
             if self.model.agn and feedback:
                 raise InputError(
                     f"`baryons: AGN` would add feedback to a theory that has its own, through "
-                    f"{feedback}. Remove {feedback}, or choose `baryons: theory`."
+                    f"{feedback}. Change {feedback}, or choose `baryons: theory`."
                 )
         if not (self.model.agn or feedback):
             self.mpi_info("The theory has no baryon feedback, and none is added.")

@@ -120,7 +120,10 @@ class CosmologyTheory(Component):
 
     def implied_settings(self) -> Mapping[str, Any]:
         """The CLASS settings that `physics` stands for."""
-        return load_emulator(self.physics).physics.extra_args if self.physics else {}
+        if not self.physics:
+            return {}
+        physics = load_emulator(self.physics).physics
+        return {**physics.extra_args, **physics.defaults}
 
     def translated(self, params: Mapping[str, float]) -> dict[str, float]:
         """`params` under CLASS's names."""

@@ -27,6 +27,7 @@ CAMB_NAMES = {
     "A_s": "As",
     "n_s": "ns",
     "alpha_s": "nrun",
+    "Omega_k": "omk",
     "w0_fld": "w",
     "wa_fld": "wa",
     "log10T_heat_hmcode": "HMCode_logT_AGN",
@@ -91,7 +92,7 @@ def in_camb_names(params: Mapping[str, float]) -> dict[str, float]:
         found["As"] = 1e-10 * np.exp(params["ln_A_s_1e10"])
     if "w_early" in params:
         found["wa"] = background.wa
-    converted = set(background.derived()) - {"mnu", *CAMB_NAMES} | {"ln_A_s_1e10"}
+    converted = set(background.derived()) - {"mnu", "m_ncdm", *CAMB_NAMES} | {"ln_A_s_1e10"}
     return found | {CAMB_NAMES.get(n, n): v for n, v in without(params, converted).items()}
 
 
