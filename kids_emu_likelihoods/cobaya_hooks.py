@@ -94,6 +94,14 @@ def packages_path() -> str | None:
     return resolve_packages_path()
 
 
+def options_being_installed() -> list[dict[str, Any]]:
+    """Find the options, in each run, of the likelihood that `cobaya-install` is installing."""
+    known = _locals_of("cobaya.install", "install")
+    name, runs = known.get("component"), known.get("infos", [])
+    blocks = [run.get("likelihood") for run in runs if isinstance(run, Mapping)]
+    return [dict(b[name] or {}) for b in blocks if isinstance(b, Mapping) and name in b]
+
+
 def _post(model: Any, stored: Iterable[str] | None) -> Post | None:
     if stored is None:
         return None

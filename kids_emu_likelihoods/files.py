@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import uuid
 import zipfile
 import zlib
@@ -17,7 +18,9 @@ import numpy as np
 
 from .errors import InputError
 
-FORMAT_VERSIONS = {"emulator": 2, "table": 1, "surrogate": 1, "simulations": 1, "likelihood": 2}
+FORMAT_VERSIONS = {"emulator": 2, "table": 2, "surrogate": 1, "simulations": 1, "likelihood": 2}
+# What reading a damaged archive can raise.
+DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -72,6 +75,23 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def named_files(value: Any, base: Path | None = None) -> list[Path]:
+    """Return the existing files that an option names, at any depth of lists and mappings.
+
+    A name may be all of a text, or a word of it. It is tried as it stands, and under `base`.
+    """
+    if isinstance(value, Mapping):
+        value = [value[key] for key in sorted(value, key=str)]
+    if isinstance(value, list | tuple):
+        return [file for item in value for file in named_files(item, base)]
+    if not isinstance(value, str):
+        return []
+    names = list(dict.fromkeys([value, *re.split(r"[\s,]+", value)]))
+    names += [f"{base}/{name}" for name in names if base]
+    # `Path.is_file` would raise for a text that is too long to be a name.
+    return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113
+
+
 def fingerprint(*parts: Any) -> str:
     """A short key that changes when any of these arrays or JSON values does."""
     text = json.dumps(parts, sort_keys=True, default=lambda array: array.tolist())
@@ -93,7 +113,7 @@ def load_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Any]]
             arrays = dict(np.lib.npyio.NpzFile(file))
         metadata = json.loads(arrays.pop("metadata").item())
         found, version = metadata.pop("kind"), metadata.pop("format_version")
-    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
         raise InputError(
             f"{path} is damaged or is not a kids-emu {kind} file ({error}). "
             "Restore it from a copy, or reinstall the package if it is a shipped file."

@@ -1,8 +1,10 @@
 """Running many slow jobs, on local cores or MPI ranks, so that nothing finished is lost."""
 
 import os
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,19 @@ def communicator() -> Any:
     return MPI.COMM_WORLD
 
 
+@contextmanager
+def ending_all_ranks() -> Iterator[None]:
+    """Make an error in the block end every MPI rank, where the others would wait for ever."""
+    try:
+        yield
+    except BaseException as error:
+        if under_mpi() and "mpi4py.MPI" in sys.modules:
+            from mpi4py.run import set_abort_status
+
+            set_abort_status(error)  # it acts as Python exits, after the message is printed
+        raise
+
+
 def job_options(workers: int | None = None, timeout: float = 600) -> dict[str, Any]:
     """A user's options for `run_jobs`, checked before any long work."""
     return {
@@ -50,11 +65,12 @@ def run_jobs(
     work: Callable[[Any, Path], None],
     jobs: Mapping[Path, Any],
     *,
+    read: Callable[[Path], Any] = Path.stat,
     workers: int | None = None,
     timeout: float = 600,
     label: str = "CLASS",
 ) -> dict[Path, str]:
-    """Call `work(job, file)` for each job whose file does not exist yet.
+    """Call `work(job, file)` for each job whose file is missing, or damaged so that `read` fails.
 
     `work` must write that file atomically. Each call has a process of its own, so a crash,
     a hang or a leak costs one job at most. Under MPI every rank must call this, and all
@@ -65,9 +81,10 @@ def run_jobs(
 
     world = communicator()
     workers = workers or (1 if world.size > 1 else _cores())
-    pending = [file for file in jobs if not file.exists()]
-    # Every rank has looked before any has written, so all split the same list.
-    mine = world.allgather(pending)[0][world.rank :: world.size]
+    # The first rank looks before any writes, so all split the same list.
+    pending = [file for file in jobs if world.rank == 0 and not _readable(file, read)]
+    pending = world.allgather(pending)[0]
+    mine = pending[world.rank :: world.size]
     done = len(jobs) - len(pending)
     failures = {}
     pool = ProcessPool(workers, max_tasks=1, initializer=_single_threaded)
@@ -89,6 +106,14 @@ def run_jobs(
             pool.stop()
             pool.join()
     return {file: why for part in world.allgather(failures) for file, why in part.items()}
+
+
+def _readable(file: Path, read: Callable[[Path], Any]) -> bool:
+    try:
+        read(file)
+    except (OSError, ValueError, InputError):
+        return False
+    return True
 
 
 def _cores() -> int:

@@ -2,13 +2,15 @@
 
 import hashlib
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from cobaya.install import install
+from cobaya.log import LoggedError
+from helpers import PLANCK, block, model
 
-from kids_emu_likelihoods import KV450
 from kids_emu_likelihoods.errors import InputError
 from kids_emu_likelihoods.surveys.releases import Release
 
@@ -17,10 +19,16 @@ FILES = {"a/one.txt": b"1 2 3\n" * 50_000, "two.txt": b"4 5 6\n"}
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        name, fault = self.path.removeprefix("/toy/"), self.server.fault
+        name = self.path.removeprefix("/toy/")
+        fault = self.server.faults.pop(0) if self.server.faults else self.server.fault
         self.server.asked.append(name)
-        body = FILES[name]
-        self.send_response(404 if fault == "absent" else 200)
+        if fault == "hang up":
+            return
+        body = FILES.get(name) or (self.server.surveys / name.lstrip("/")).read_bytes()
+        status, *wait = fault if isinstance(fault, tuple) else [404 if fault == "absent" else 200]
+        self.send_response(status)
+        if wait:
+            self.send_header("Retry-After", *wait)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write({"broken": body[:3], "corrupt": body[::-1]}.get(fault, body))
@@ -32,7 +40,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def server(monkeypatch, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.fault, server.asked = None, []
+    server.fault, server.faults, server.asked, server.waits = None, [], [], []
+    monkeypatch.setattr(time, "sleep", server.waits.append)
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
     monkeypatch.setenv("KIDS_EMU_MIRROR", f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setenv("KIDS_EMU_CACHE", str(tmp_path / "cache"))
@@ -74,6 +83,29 @@ def test_a_bad_download_leaves_nothing_and_can_be_repeated(
     assert [file.read_bytes() for file in release.files(FILES)] == list(FILES.values())
 
 
+def test_it_waits_as_long_as_the_host_asks(release, server):
+    server.faults = [(429, "17"), None, (503, "40")]
+    assert [file.read_bytes() for file in release.files(FILES)] == list(FILES.values())
+    assert server.waits == [17, 40]
+
+
+@pytest.mark.parametrize("fault", [(429,), (500,), (502,), (504,), "broken", "hang up"])
+def test_a_passing_fault_is_tried_again(release, server, fault):
+    server.faults = [fault, fault]
+    assert release.files(["two.txt"])[0].read_bytes() == FILES["two.txt"]
+
+
+@pytest.mark.parametrize("fault", [(429,), (429, "86400")])
+def test_a_lasting_limit_is_named_and_finished_files_are_kept(release, server, fault):
+    server.faults, server.fault = [None], fault
+    with pytest.raises(InputError, match=r"limits requests \(HTTP 429.*later"):
+        release.files(FILES)
+    assert sum(server.waits) < 100
+    server.fault, server.asked = None, []
+    release.files(FILES)
+    assert server.asked == ["two.txt"]
+
+
 def test_no_network(release, server):
     server.shutdown()
     server.server_close()
@@ -112,8 +144,49 @@ def test_the_order_of_places(release, monkeypatch, tmp_path):
     assert found(tmp_path / "mine") == tmp_path / "mine"
 
 
-def test_cobaya_install(release, monkeypatch, tmp_path):
-    monkeypatch.setattr(KV450, "_release", release)
-    info = {"likelihood": {"kids_emu_likelihoods.KV450": None}}
-    install(info, path=str(tmp_path / "packages"), no_set_global=True)
-    assert len(files_under(tmp_path / "packages/data/toy")) == 2
+@pytest.fixture
+def packages(kv450_data, kids450_data, kids1000_data, server, tmp_path, monkeypatch):
+    server.surveys = kv450_data.parent
+    monkeypatch.setenv("COBAYA_PACKAGES_PATH", str(tmp_path / "elsewhere"))
+    return str(tmp_path / "packages")
+
+
+def cobaya_install(likelihood, packages, **flags):
+    return install({"likelihood": block(likelihood)}, path=packages, no_set_global=True, **flags)
+
+
+@pytest.mark.parametrize(
+    "likelihood",
+    [
+        {"KiDS450": None},
+        {"KiDS450": {"z_bins": 2, "resetting_bias": False, "nz_average": 3}},
+        {"KiDS450": {"nz_realisation": 7}},
+        {"KV450": {"nz": "CCfit"}},
+        {"KiDS1000BandPowers": None},
+        {"KiDS1000Xi": None},
+    ],
+    ids=str,
+)
+def test_cobaya_install_fetches_just_what_the_run_reads(server, packages, likelihood):
+    assert cobaya_install(likelihood, packages)
+    installed, server.asked = server.asked, []
+    model({"Emulator": {"physics": "halofit"}}, likelihood, PLANCK, packages_path=packages)
+    assert server.asked == []
+    model({"Emulator": {"physics": "halofit"}}, likelihood, PLANCK)  # now with none of the files
+    assert sorted(installed) == sorted(server.asked)
+
+
+def test_force_replaces_a_corrupt_file_and_no_other(server, packages, tmp_path):
+    cobaya_install({"KiDS1000COSEBIs": None}, packages)
+    file = files_under(tmp_path)[0]
+    whole, server.asked = file.read_bytes(), []
+    file.write_bytes(whole[:100])
+    with pytest.raises(LoggedError):
+        cobaya_install({"KiDS1000COSEBIs": None}, packages)
+    assert cobaya_install({"KiDS1000COSEBIs": None}, packages, force=True)
+    assert (file.read_bytes(), len(server.asked)) == (whole, 1)
+
+
+def test_cobaya_install_fetches_nothing_for_a_run_with_its_own_copy(server, packages, kv450_data):
+    assert cobaya_install({"KV450": {"path": str(kv450_data)}}, packages)
+    assert server.asked == []

@@ -28,6 +28,13 @@ def test_table_version_1():
     assert table.runs[0].ln_boost[0, -1] == pytest.approx(4.51885, abs=1e-9)
 
 
+def test_table_version_2():
+    """It holds two of the runs of version 1, and the fingerprint of a build."""
+    table, earlier = (Table.load(FOLDER / f"version{n}.table.npz") for n in (2, 1))
+    assert (len(table.runs), table.build, earlier.build) == (2, "fba592319ba835f6", None)
+    np.testing.assert_array_equal(table.runs[1].ln_linear, earlier.runs[1].ln_linear)
+
+
 def test_emulator_version_1():
     file = FOLDER / "version1.npz"
     run = model({"Emulator": {"physics": str(file)}}, SHEAR, PARAMS | {"ln_A_s_1e10": None})

@@ -1,5 +1,6 @@
 """MontePython. Runs need a checkout, named by KIDS_EMU_MONTEPYTHON, which is left as it is."""
 
+import ast
 import os
 import re
 import shutil
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import model
+from scipy.stats import norm
 
 from kids_emu_likelihoods.cli import main
 from kids_emu_likelihoods.fisher import fisher
@@ -58,6 +60,12 @@ def chi2(checkout, text, **options):
     return {name: float(value) for name, value in found}
 
 
+def add_likelihood(checkout, name, code):
+    (folder := checkout / "montepython" / "likelihoods" / name).mkdir(exist_ok=True)
+    (folder / "__init__.py").write_text(code)
+    (folder / f"{name}.data").write_text(f"{name}.unused = 1")
+
+
 def starting_point(text):
     entries = re.findall(r"parameters\['(.*)'\] = \[(.*?),.*, (\S+), '(?:cosmo|nuisance)'\]", text)
     return {name: float(start) * float(scale) for name, start, scale in entries}
@@ -76,6 +84,10 @@ def test_installing_overwrites_nothing_unasked():
     assert edited.read_text() == "mine"
     assert install(".", force=True) == [edited]
 
+    header = Path("kids_emu_installed_classy/include/common.h")
+    header.write_text('#define _VERSION_ "installed"\n')  # as version 0.2.0 left it
+    assert install(".") == [header]
+
 
 @pytest.mark.parametrize("name", [f.stem for f in EXAMPLES if f.stem != "jla_binned"])
 def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, kids1000_data, name):
@@ -87,7 +99,7 @@ def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, kids1
 
 
 def test_options_priors_and_class(checkout, kv450_data, classy):
-    text = example(checkout, "kv450").replace("[0, None, None, 0.039", "[0.078, None, None, 0.039")
+    text = example(checkout, "kv450").replace("[0, -0.195", "[0.078, -0.195")
     text = text.replace("'Emulator'", "'CLASS'", 1) + "kids_emu_KV450.nz = 'CCfit'\n"
     run = model(
         {"CLASS": {"physics": "hmcode2016"}}, {"KV450": {"nz": "CCfit"}}, starting_point(text)
@@ -121,9 +133,7 @@ class cmb(Likelihood):
 
 
 def test_a_cmb_analysis_is_left_as_it_was(checkout, classy):
-    (folder := checkout / "montepython" / "likelihoods" / "cmb").mkdir()
-    (folder / "__init__.py").write_text(CMB)
-    (folder / "cmb.data").write_text("cmb.unused = 1")
+    add_likelihood(checkout, "cmb", CMB)
     text = """data.experiments = ['cmb', 'kids_emu_JLABinned']
 data.parameters['100*theta_s'] = [1.042, None, None, 0.001, 1, 'cosmo']
 data.parameters['ln10^{10}A_s'] = [3.04, None, None, 0.01, 1, 'cosmo']
@@ -176,5 +186,88 @@ def test_a_chain_without_classy_has_the_right_posterior(checkout):
 def test_bad_runs_are_refused(checkout, kv450_data, old, new, message):
     output = montepython(checkout, example(checkout, "kv450").replace(old, new, 1))
     assert message in output
-    assert "remove out/log.param" in output.replace(f"{Path.cwd()}/", "")
     assert "Traceback" not in output
+    assert not Path("out/log.param").exists()  # it would be read in place of a corrected file
+
+
+def test_a_refusal_ends_every_mpi_rank(checkout, mpiexec, capfd):
+    Path("run.param").write_text(example(checkout, "jla_binned").replace("'Emulator'", "'camb'", 1))
+    script = [checkout / "montepython/MontePython.py", "run", "--conf", checkout / "kids_emu.conf"]
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        mpiexec("timeout", "100", sys.executable, *script, "-p", "run.param", "-o", "out")
+    assert failure.value.returncode == 1
+    assert "`theory: camb` is not one of" in capfd.readouterr().err
+
+
+BBN_LINE = "data.cosmo_arguments['sBBN file'] = data.path['cosmo']+'{}/bbn/sBBN.dat'\n"
+HELIUM = """from montepython.likelihood_class import Likelihood
+
+class helium(Likelihood):
+    def loglkl(self, cosmo, data):
+        return -sum(cosmo.get_current_derived_parameters(["YHe", "k_eq"]).values()) / 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("ours", "folder"),
+    [(["kids_emu_JLABinned"], "/external"), (["kids_emu_JLABinned"], ""), ([], "")],
+)
+def test_the_stock_bbn_line_and_any_derived_parameter(checkout, classy, ours, folder):
+    add_likelihood(checkout, "helium", HELIUM)
+    text = f"data.experiments = {['helium', *ours]}\n" + BBN_LINE.format(folder)
+    text += "data.parameters['omega_b'] = [2.3, None, None, 0.01, 0.01, 'cosmo']\n"
+    stock = classy.Class()
+    stock.set({"omega_b": 0.023, "sBBN file": "/external/bbn/sBBN.dat"})
+    expected = sum(stock.get_current_derived_parameters(["YHe", "k_eq"]).values())
+    assert chi2(checkout, text)["helium"] == pytest.approx(expected, rel=1e-9)
+
+
+def test_s8_and_omega_m_count_the_neutrinos_of_the_physics(checkout, kids1000_data):
+    text = example(checkout, "kids1000_cosebis").replace("'Omega_m'", "'omega_m'")
+    text = text.replace("['S8'] = [0.76, 0.1, 1.3", "['Omega_m'] = [0.3, 0.2, 0.4")
+    text = text.replace("['omega_cdm'] = [0.12, 0.051, 0.255", "['S_8'] = [0.76, 0.5, 1")
+    text += BBN_LINE.format("/external")
+    chi2(checkout, text)
+    *_, omega_m, sigma8 = np.loadtxt(next(Path("out").glob("*__1.txt")), ndmin=2)[0]
+    assert (omega_m, sigma8) == pytest.approx((0.3 * 0.73**2, 0.76), rel=1e-6)
+
+
+def test_a_likelihood_that_runs_class_itself_is_stopped(checkout, classy):
+    add_likelihood(
+        checkout, "rerun", HELIUM.replace("helium", "rerun").replace("return", "cosmo.empty();")
+    )
+    text = example(checkout, "jla_binned").replace("Binned']", "Binned', 'rerun']")
+    assert "runs CLASS again" in montepython(checkout, text.replace("'Emulator'", "'CLASS'", 1))
+
+
+# It stands in for PolyChord, and gives ln L along the last axis of the unit cube.
+POLYCHORD = """import numpy as np
+
+def run_polychord(loglike, dimensions, derived, settings, prior):
+    cubes = [[0.15] * (dimensions - 1) + [x] for x in (np.arange(101) + 0.5) / 101]
+    np.savetxt("loglikes.txt", [loglike(prior(cube))[0] for cube in cubes])
+"""
+
+
+def nested(checkout, text):
+    (package := Path("pypolychord")).mkdir(exist_ok=True)
+    (package / "__init__.py").write_text(POLYCHORD)
+    (package / "settings.py").write_text("PolyChordSettings = lambda *_: type('Any', (), {})")
+    output = montepython(checkout, text, "-m", "PC")
+    assert Path("loglikes.txt").exists(), output
+    return np.loadtxt("loglikes.txt")
+
+
+@pytest.mark.parametrize("file", EXAMPLES, ids=lambda file: file.stem)
+def test_the_examples_have_the_bounds_that_nested_samplers_need(file):
+    for entry in re.findall(r"parameters\['.*'\] = (.*)", file.read_text()):
+        start, low, high, *_, role = ast.literal_eval(entry)
+        assert role == "derived" or (low < start < high and -1 not in (low, high))
+
+
+def test_gaussian_priors_are_normalised_for_the_evidence(checkout, kv450_data):
+    text = example(checkout, "kv450")
+    text = re.sub(r"(_(?:dc|Ac|dz[1-4])'\] = \[\S+, \S+, \S+,) \S+,", r"\1 0,", text)  # fixed
+    ratio = nested(checkout, text) - nested(checkout, text + "kids_emu_KV450.priors = False\n")
+    dz5 = 0.055 * (2 * (np.arange(101) + 0.5) / 101 - 1)
+    np.testing.assert_allclose(np.exp(ratio) / 0.11, norm.pdf(dz5, scale=0.011), rtol=1e-5)

@@ -138,7 +138,11 @@ def test_a_bad_config_is_refused_before_class_starts(classy, change, message):
 @pytest.mark.parametrize(
     ("target", "tolerance"), [("moped", 0.1), ("band_powers", 0.1), ("log_likelihood", 3)]
 )
-def test_likelihood_targets_from_the_shipped_class_runs(kids450_data, classy, target, tolerance):
+def test_likelihood_targets_from_the_shipped_class_runs(
+    kids450_data, classy, tmp_path, target, tolerance
+):
+    (checked := tmp_path.parent / "halofit.runs").mkdir(exist_ok=True)
+    Path("mine.runs").symlink_to(checked)  # so that CLASS is checked against the table only once
     shutil.copy(ROOT / "data/halofit.table.npz", "mine.table.npz")
     config = yaml.safe_load((ROOT / "data/halofit.yaml").read_text())
     config["regions"]["core"] |= {"train": 500, "test": 5}

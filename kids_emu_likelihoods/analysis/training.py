@@ -1,9 +1,14 @@
 """From a config to a trained and validated emulator file."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+from cobaya.component import ComponentNotInstalledError
+from cobaya.log import NoLogging
+from cobaya.theories.classy import classy
 
 from .. import options
 from ..compression.problem import Draw
@@ -50,19 +55,25 @@ def train(
 
     content = read_yaml(path)
     try:
-        given = options.mapping("the config", content, (*KEYS, "run", "target", "regressor"))
+        given = options.mapping(
+            "the config", content, (*KEYS, "run", "path", "target", "regressor")
+        )
         target = options.choice("target", given.pop("target", "power"), ("power", *TARGETS))
         regressor = options.choice("regressor", given.pop("regressor", "gp"), FITTERS)
         run = read_yaml(path.parent / str(given.pop("run"))) if "run" in given else None
+        if build := given.pop("path", None):
+            build = build if build == "global" else str(path.parent / Path(str(build)).expanduser())
+        build = build or (theory_options(run).get("path") if run else None)
+        module = _classy(build, run.get("packages_path") if run else None)
         if run:
-            given = _completed(given, run, output, target)
+            given = _completed(given, run, output, target, build)
         elif target != "power":
             raise InputError(f"`target: {target}` needs `run`, a yaml file with the likelihood.")
         plan = TrainingConfig.parse(path.stem, given)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
-    if (tables := tables_for(plan, table_path, **running)) is None:
+    if (tables := tables_for(plan, table_path, module, **running)) is None:
         return None
 
     training, held_out = tables
@@ -82,9 +93,24 @@ def train(
     return record
 
 
-def _completed(given: dict[str, Any], run: Mapping[str, Any], output: Path, target: str) -> dict:
+def _classy(build: str | None, packages_path: str | None) -> Any:
+    """The classy that a theory with `path: build` uses. Without a `build` there may be none."""
+    try:
+        with NoLogging(logging.CRITICAL):
+            info = {"path": build, "ignore_obsolete": True}
+            return classy(info, packages_path=packages_path).classy_module
+    except ComponentNotInstalledError as error:
+        if build:
+            raise InputError(f"`path: {build}` gives no compiled CLASS. {error}") from None
+        return None
+
+
+def _completed(
+    given: dict[str, Any], run: Mapping[str, Any], output: Path, target: str, build: str | None
+) -> dict:
     """A config, with the CLASS settings and ranges that it leaves out taken from `run`."""
     theory_given = without(theory_options(run), ["outside"])
+    theory_given["path"] = build
     if Path(str(theory_given.get("physics"))).name == output.name:
         del theory_given["physics"]  # the run is written for the file that is to be trained
     model = model_of(run, "CLASS", **theory_given)

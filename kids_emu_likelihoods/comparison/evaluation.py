@@ -1,9 +1,11 @@
 """A run's posterior at given points: here and now if it is emulated, and otherwise as jobs."""
 
+import inspect
 import json
 import logging
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,11 +18,13 @@ from cobaya.yaml import yaml_dump, yaml_load
 from ..analysis.chains import Chain
 from ..analysis.runs import BLOCKS, model_of
 from ..arrays import Array
+from ..cosmology.builds import build_fingerprint
 from ..errors import InputError
-from ..files import fingerprint, write_text
-from ..runner import run_jobs
+from ..files import checksum, fingerprint, named_files, write_text
+from ..runner import communicator, run_jobs
 
 Point = dict[str, float]
+SPOT_CHECKS = 5  # points to try, for one that the run accepts
 
 
 class Evaluations(NamedTuple):
@@ -45,16 +49,48 @@ def evaluate_in_jobs(
 ) -> Evaluations:
     """On every core or MPI rank. Each result is kept beside `chain`, and computed once."""
     text = yaml_dump({name: info[name] for name in BLOCKS if name in info})
-    versions = _model(text).get_versions()  # any error in the run shows here, before the jobs
-    folder, key = chain.file("evaluations"), (chain.identity, versions)
+    _model.cache_clear()  # its data may have changed since an earlier call
+    model = _model(text)  # any error in the run shows here, before the jobs
+    key = [chain.identity, model.get_versions(), _sources(model), _spot_check(model, points)]
+    folder, key = chain.file("evaluations"), communicator().allgather(key)[0]
     files = [folder / f"{fingerprint(key, point)}.json" for point in points]
-    failures = run_jobs(partial(_job, text), dict(zip(files, points, strict=True)), **running)
+    jobs = dict(zip(files, points, strict=True))
+    failures = run_jobs(partial(_job, text), jobs, read=_read, **running)
     if failures:
         raise InputError(
             f"{len(failures)} of the {len(files)} evaluations did not finish. The first: "
             f"{next(iter(failures.values()))}. The same command tries those again."
         )
-    return _gathered([json.loads(file.read_text()) for file in files])
+    return _gathered([_read(file) for file in files])
+
+
+def _sources(model: Any) -> list[str]:
+    """Checksums of CLASS, of each component's and prior's code, and of the files in its options."""
+    code = [prior.logp for prior in model.prior.external.values()]
+    files, builds = [], []
+    for name, component in [*model.theory.items(), *model.likelihood.items()]:
+        code += [*type(component).__mro__, getattr(component, "external_function", None)]
+        block = "theory" if name in model.theory else "likelihood"
+        files += named_files(model.info()[block].get(name))
+        if classy := getattr(component, "classy_module", None):
+            builds.append(build_fingerprint(classy, component.extra_args))
+    for definition in code:
+        with suppress(TypeError, OSError):  # it is built in, or was typed at a prompt
+            files.append(Path(inspect.getfile(definition)))
+    return builds + [checksum(file) for file in files if file.is_file()]
+
+
+def _spot_check(model: Any, points: Sequence[Point]) -> list[str]:
+    """A result computed afresh. It shows a change in whatever else the components read."""
+    for point in points[:SPOT_CHECKS]:
+        ln_posterior, params, _ = _evaluate(model, point)
+        if params:
+            break
+    return [f"{value:.8g}" for value in (ln_posterior, *map(params.get, sorted(params)))]
+
+
+def _read(file: Path) -> Any:
+    return json.loads(file.read_bytes())
 
 
 def _evaluate(model: Any, point: Point) -> tuple[float, Point, float]:

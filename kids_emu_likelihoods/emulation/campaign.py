@@ -1,10 +1,10 @@
 """Filling a table with the CLASS runs that a design asks for."""
 
 import logging
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +12,29 @@ import numpy as np
 
 from ..cosmology.background import Background
 from ..cosmology.boltzmann import K_MAX, class_arguments, import_classy
+from ..cosmology.builds import build_fingerprint
 from ..cosmology.parameters import AMPLITUDES, fixed, without
 from ..errors import InputError
 from ..files import fingerprint
-from ..runner import communicator, run_jobs
+from ..runner import communicator
 from .config import TrainingConfig
-from .table import Table, redshifts, run_class, wavenumbers
+from .run_folder import Compute, Point, RunFolder, disagreement
+from .table import Run, Table, redshifts, wavenumbers
 
 log = logging.getLogger("kids_emu")
-Point = dict[str, float]
 # With a larger share of failures, the trained ranges would have holes.
 FAILURES_TOLERATED = 0.1
 
 
 def tables_for(
-    plan: TrainingConfig, path: Path, **running: Any
+    plan: TrainingConfig, path: Path, classy: Any, **running: Any
 ) -> tuple[Table, dict[str, Table]] | None:
     """The training runs, and each region's held-out runs. Only the first MPI rank gets them."""
     designs = {
         (r, split): plan.points(r, split) for r, sizes in plan.sizes.items() for split in sizes
     }
     points = [point for design in designs.values() for point in design]
-    table = complete_table(path, plan.physics.extra_args, points, **running)
+    table = complete_table(path, plan.physics.extra_args, points, classy, **running)
     if communicator().rank > 0:
         return None
     runs = {}
@@ -50,11 +51,16 @@ def tables_for(
 
 
 def complete_table(
-    path: Path, extra_args: Mapping[str, Any], points: Sequence[Point], **running: Any
+    path: Path,
+    extra_args: Mapping[str, Any],
+    points: Sequence[Point],
+    classy: Any,
+    **running: Any,
 ) -> Table:
-    """The table at `path`, extended by whichever of `points` it lacks and CLASS can compute.
+    """Return the table at `path`, extended by whichever of `points` it lacks and CLASS can compute.
 
-    Each run is saved beside the table as it finishes, so an interrupted call resumes.
+    Each run is saved beside the table as it finishes, so an interrupted call resumes. The
+    module `classy` must give the runs that the table holds. It may be `None` if none is missing.
     """
     table = Table.load(path) if path.exists() else None
     if table and table.extra_args != extra_args:
@@ -63,40 +69,44 @@ def complete_table(
             "give the config another name."
         )
     missing = [point for point in points if not (table and table.find(point))]
+    if table and not (missing or classy):
+        return table
+
+    classy = classy or import_classy()
+    for point in missing[:3]:
+        _require_understood(classy, {**extra_args, **point})
+    z, k = (table.z, table.k) if table else (redshifts(), wavenumbers(extra_args[K_MAX]))
+    build = fingerprint(build_fingerprint(classy, extra_args), version("kids_emu_likelihoods"))
+    empty = Table(classy.__version__, extra_args, z, k, [], build)
+    folder = RunFolder(path.with_name(path.name.removesuffix(".table.npz") + ".runs"), empty)
+    compute: Compute = partial(folder.compute, classy, **running)
+    interrupted = folder.of_other_builds(missing)
+
+    if table and table.build != build and (difference := disagreement(table, compute)):
+        raise InputError(
+            f"{path} holds runs of a CLASS ({table.class_version}) that this one "
+            f"({Path(classy.__file__).parent}) does not reproduce: {difference}. Point `path` at "
+            "the CLASS that made them, or give the config another name to start a new table."
+        )
     if table and not missing:
         return table
 
-    classy = import_classy()
-    table = table or Table(
-        classy.__version__, extra_args, redshifts(), wavenumbers(extra_args[K_MAX]), []
-    )
-    if table.class_version != classy.__version__:
-        raise InputError(
-            f"{path} holds runs of CLASS {table.class_version}, and this is {classy.__version__}. "
-            "Install that version, or give the config another name."
-        )
-    for point in missing[:3]:
-        _require_understood(classy, {**extra_args, **point})
-
-    folder = path.with_name(path.name.removesuffix(".table.npz") + ".runs")
-    jobs = {folder / f"{fingerprint(table.class_version, extra_args, p)}.npz": p for p in missing}
-    failures = run_jobs(partial(_save_run, replace(table, runs=[])), jobs, **running)
-    if communicator().rank == 0:
-        for file, reason in failures.items():
-            log.warning("CLASS failed at %s: %s", jobs[file], reason)
-        finished = [file for file in jobs if file.exists()]
-        table = replace(table, runs=table.runs + [Table.load(f).runs[0] for f in finished])
-        if finished:
-            table.save(path)
-        for file in finished:
-            file.unlink()
-        if not any(folder.glob("[!.]*")):
-            shutil.rmtree(folder, ignore_errors=True)
+    runs = list(table.runs if table else [])
+    for other in interrupted:
+        if not disagreement(other, compute):
+            runs += [run for run in other.runs if run.point in missing]
+            missing = [point for point in missing if not other.find(point)]
+    for point, result in zip(missing, compute(missing), strict=True):
+        if isinstance(result, Run):
+            runs.append(result)
+        elif communicator().rank == 0:
+            log.warning("CLASS failed at %s: %s", point, result)
+    table = replace(empty, runs=runs)
+    communicator().allgather(None)  # every rank has read the files
+    if runs and communicator().rank == 0:
+        table.save(path)
+        folder.remove(table)
     return table
-
-
-def _save_run(empty: Table, point: Point, file: Path) -> None:
-    replace(empty, runs=[run_class(point, empty.extra_args, empty.z, empty.k)]).save(file)
 
 
 def _require_understood(classy: Any, args: Mapping[str, Any]) -> None:

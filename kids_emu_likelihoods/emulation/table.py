@@ -1,7 +1,7 @@
 """Tables of CLASS runs: what an emulator is trained and validated on."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -56,13 +56,15 @@ class Run:
 
 @dataclass(frozen=True)
 class Table:
-    """Runs of one CLASS version with one set of settings, on one grid."""
+    """Runs of one CLASS with one set of settings, on one grid."""
 
     class_version: str
     extra_args: Mapping[str, Any]
     z: Array
     k: Array
     runs: list[Run]
+    # The fingerprint of a build that is known to give these runs. Format 1 has none.
+    build: str | None = None
 
     def find(self, point: Mapping[str, float]) -> Run | None:
         """The run at `point`, if there is one."""
@@ -100,11 +102,13 @@ class Table:
         return cls(metadata["class_version"], metadata["extra_args"], z, k, runs)
 
     def save(self, path: Path) -> None:
-        save_archive(path, "table", *self.parts())
+        metadata, arrays = self.parts()
+        save_archive(path, "table", metadata | {"build": self.build}, arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls.from_parts(*load_archive(path, "table"))
+        metadata, arrays = load_archive(path, "table")
+        return replace(cls.from_parts(metadata, arrays), build=metadata.get("build"))
 
 
 class Tabulated:

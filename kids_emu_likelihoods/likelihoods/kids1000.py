@@ -1,6 +1,6 @@
 """The KiDS-1000 likelihoods, one for each statistic."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from ..lensing.survey import Survey
@@ -25,9 +25,9 @@ class KiDS1000(ReleasedShearLikelihood):
         return super().nuisance_params(given, params)
 
     @classmethod
-    def installed_files(cls) -> Iterable[str]:
-        marks = ("nofz/", *cls._file_marks)
-        return [name for name in super().installed_files() if any(m in name for m in marks)]
+    def files_needed(cls, given: Mapping[str, Any]) -> list[str]:
+        marks = (kids1000.SHIFT_COVARIANCE, *cls._file_marks)
+        return [name for name in cls._release.checksums if any(m in name for m in marks)]
 
 
 class KiDS1000COSEBIs(KiDS1000):

@@ -1,6 +1,7 @@
 """The KiDS-450 likelihood."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,14 @@ from .. import options
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey
 from ..surveys.cuts import in_bands
-from ..surveys.kids450 import RELEASE, read_bootstraps, read_kids450
+from ..surveys.kids450 import (
+    BOOTSTRAPS,
+    RELEASE,
+    bootstrap_files,
+    kids450_files,
+    read_bootstraps,
+    read_kids450,
+)
 from .released import ReleasedShearLikelihood
 
 TWO_BIN_CALIBRATION = {"min": -0.03301, "max": 0.00699}
@@ -30,14 +38,26 @@ class KiDS450(ReleasedShearLikelihood):
         if given["z_bins"] == 2:
             params["kids450_m"] = params["kids450_m"] | {"prior": TWO_BIN_CALIBRATION}
             del params["kids450_A_noise3"]
-        if not given["resetting_bias"] or given["bands_BB"] == []:
+        if not _has_resetting_bias(given):
             del params["kids450_reset1"], params["kids450_reset2"]
         return super().nuisance_params(given, params)
 
+    @classmethod
+    def files_needed(cls, given: Mapping[str, Any]) -> list[str]:
+        bins = options.integer("z_bins", given["z_bins"], 2, 3)
+        one, average = given["nz_realisation"], given["nz_average"]
+        bootstraps = bootstrap_files(bins, None)
+        if given["nz_file"]:
+            bootstraps = []
+        elif one is not None:
+            bootstraps = bootstraps[options.integer("nz_realisation", one, 0, BOOTSTRAPS - 1) :][:1]
+        elif average != "all":
+            bootstraps = bootstraps[: options.integer("nz_average", average or 0, 0, BOOTSTRAPS)]
+        return kids450_files(bins, _has_resetting_bias(given)) + list(chain(*bootstraps))
+
     def read_survey(self) -> Survey:
         self.z_bins = options.integer("z_bins", self.z_bins, 2, 3)
-        resetting = self.resetting_bias and self.bands_BB != []
-        survey = read_kids450(self.z_bins, self.nz_at, resetting, self.files)
+        survey = read_kids450(self.z_bins, self.nz_at, _has_resetting_bias(vars(self)), self.files)
         bands = [
             in_bands(survey, mode, f"bands_{mode}", getattr(self, f"bands_{mode}"))
             for mode in ("EE", "BB")
@@ -46,3 +66,7 @@ class KiDS450(ReleasedShearLikelihood):
 
     def read_realisations(self, numbers: range | None) -> Sources:
         return read_bootstraps(self.z_bins, self.nz_at, numbers, self.files)
+
+
+def _has_resetting_bias(given: Mapping[str, Any]) -> bool:
+    return bool(given["resetting_bias"]) and given["bands_BB"] != []

@@ -1,9 +1,10 @@
 """The KV-450 likelihood."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..lensing.survey import Survey
-from ..surveys.kv450 import RELEASE, read_kv450
+from ..surveys.kv450 import RELEASE, kv450_files, read_kv450
 from .released import ReleasedShearLikelihood
 
 
@@ -14,6 +15,10 @@ class KV450(ReleasedShearLikelihood):
     theta_plus: Any
     theta_minus: Any
     _release = RELEASE
+
+    @classmethod
+    def files_needed(cls, given: Mapping[str, Any]) -> list[str]:
+        return kv450_files(given["nz"])
 
     def read_survey(self) -> Survey:
         return read_kv450(self.nz, self.files)

@@ -6,6 +6,7 @@ from typing import Any
 
 from cobaya.log import get_logger
 
+from ..cobaya_hooks import options_being_installed
 from ..errors import InputError
 from ..surveys.releases import Release
 from .shear import ShearLikelihood
@@ -27,26 +28,30 @@ class ReleasedShearLikelihood(ShearLikelihood):
         return self._release.files(names, self.path, self.packages_path)
 
     @classmethod
-    def installed_files(cls) -> Iterable[str]:
-        """What `cobaya-install` fetches, which is not told the run's options."""
-        return cls._release.checksums
+    def files_needed(cls, given: Mapping[str, Any]) -> list[str]:
+        """Return the names of the release's files that a run with the options `given` reads."""
+        raise NotImplementedError
 
     @classmethod
     def is_installed(cls, path: str, data: bool = True, **_: Any) -> bool:
-        folders = cls._release.folders(path)
         try:
-            return not data or all(cls._release.find(n, folders) for n in cls.installed_files())
+            for given in cls._options_to_install() if data else []:
+                cls._release.files(cls.files_needed(given), given["path"], path, download=False)
         except InputError:
             return False
+        return True
 
     @classmethod
-    def install(cls, path: str, data: bool = True, **_: Any) -> bool:
-        release = cls._release
+    def install(cls, path: str, data: bool = True, force: bool = False, **_: Any) -> bool:
         try:
-            for name in cls.installed_files() if data else []:
-                if not release.find(name, release.folders(path)):
-                    release.download(name, [Path(path, "data", release.name)])
+            for given in cls._options_to_install() if data else []:
+                cls._release.install(cls.files_needed(given), given["path"], path, force=force)
         except InputError as error:
             get_logger(cls.__name__).error("%s", error)
             return False
         return True
+
+    @classmethod
+    def _options_to_install(cls) -> list[dict[str, Any]]:
+        """This likelihood's options in each run that `cobaya-install` was given, or the defaults."""
+        return [cls.get_defaults() | given for given in options_being_installed() or [{}]]

@@ -2,20 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from cobaya.input import update_info
-from cobaya.log import LoggedError
 
 from .. import LIKELIHOODS
 from ..errors import InputError
 from ..theories.base import require_prefixed
+from .bbn import locate_table
 from .checkout import PREFIX
 from .cosmo import Cosmo
+from .refusals import starting_up
 
 
 class Adapter:
@@ -29,7 +28,7 @@ class Adapter:
         self.component = f"kids_emu_likelihoods.{self.name.removeprefix(PREFIX)}"
         self.options = self.dictionary | vars(getattr(data, self.name))
         self.applies_priors = self.options.pop("priors", True)
-        with _reporting(data):
+        with starting_up(data):
             if not isinstance(self.applies_priors, bool):
                 raise InputError(f"{self.name}.priors must be True or False, without quotes.")
             info: Any = update_info({"likelihood": {self.component: dict(self.options)}})
@@ -42,22 +41,31 @@ class Adapter:
                 )
         prefixes = tuple(name.split("_")[0] + "_" for name in self.defaults)
         self.nuisance = self.use_nuisance = [name for name in given if name.startswith(prefixes)]
-
-        # MontePython has no hook for a theory, but it makes its own after the likelihoods.
-        module: Any = sys.modules.get("initialise") or sys.modules["montepython.initialise"]
-        stock = module.recover_cosmological_module
-        module.recover_cosmological_module = partial(_recover, getattr(stock, "args", [stock])[0])
-        # It also builds its argument parser anew at every step, which takes most of the step.
-        module.parser_mp.create_parser = cache(module.parser_mp.create_parser)
+        attach()
 
     def loglkl(self, cosmo: Cosmo, data: Any) -> float:
         return cosmo.loglike(self.component)
 
 
+def attach() -> None:
+    """Make the running MontePython ask this package for its `cosmo`.
+
+    It has no hook for a theory, but it makes its own after its conf file and its likelihoods.
+    """
+    module: Any = sys.modules.get("initialise") or sys.modules["montepython.initialise"]
+    stock = module.recover_cosmological_module
+    module.recover_cosmological_module = partial(_recover, getattr(stock, "args", [stock])[0])
+    # It also builds its argument parser anew at every step, which takes most of the step.
+    module.parser_mp.create_parser = cache(module.parser_mp.create_parser)
+
+
 def _recover(stock: Any, data: Any) -> Any:
-    if not (ours := [one for one in data.lkl.values() if isinstance(one, Adapter)]):
-        return stock(data)
-    with _reporting(data):
+    with starting_up(data):
+        if not (ours := [one for one in data.lkl.values() if isinstance(one, Adapter)]):
+            cosmo = stock(data)
+            locate_table(data.cosmo_arguments, data.path["cosmo"])
+            data.custom_bbn_file = True  # or MontePython would rewrite the path
+            return cosmo
         _require_spelt_right(Path(data.param), data.experiments)
         used = {name for one in data.lkl.values() for name in getattr(one, "use_nuisance", ())}
         require_prefixed(set(data.get_mcmc_parameters(["nuisance"])) - used)
@@ -74,13 +82,3 @@ def _require_spelt_right(file: Path, experiments: list[str]) -> None:
     for name in re.findall(r"(?im)^\s*((?:data\.)?kids_?emu\w*)", text):
         if name not in known:
             raise InputError(f"{file} sets {name}, which is none of {', '.join(known)}.")
-
-
-@contextmanager
-def _reporting(data: Any) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, LoggedError) as error:
-        # MontePython has copied the param file into the folder, and would read that copy next.
-        folder = data.command_line.folder
-        sys.exit(f"kids-emu: {error}\nThen remove {folder}/log.param, or use another folder.")

@@ -7,13 +7,22 @@ from pathlib import Path
 
 from .. import LIKELIHOODS
 from ..errors import InputError
-from ..files import write_text
+from ..files import checksum, write_text
+from ..runner import ending_all_ranks
 
 PREFIX = "kids_emu_"
 CONF = "kids_emu.conf"
 # MontePython will not start without a folder that looks like CLASS's source.
 NO_SOURCE = "kids_emu_installed_classy"
+# MontePython reads the second character as CLASS's major version.
+VERSION = "v3-installed"
+# The checksums of our files as earlier releases wrote them. Add to it when one changes.
+SUPERSEDED = Path(__file__).with_name("superseded.sha256")
 
+CONF_LINES = f"""\
+path['cosmo'] = os.path.join(path['root'], '{NO_SOURCE}')
+from kids_emu_likelihoods.montepython.adapter import attach; attach()
+"""
 MODULE = """\
 from montepython.likelihood_class import Likelihood
 
@@ -31,14 +40,16 @@ DATA = """\
 
 
 def install(checkout: str | Path, *, force: bool = False) -> list[Path]:
-    """Add what is missing to `checkout`, and return those files.
+    """Add what is missing or out of date to `checkout`, and return those files.
 
-    A file that differs from ours is kept, or with `force` replaced.
+    A file that the user has edited is kept, or with `force` replaced.
     """
     root, written = _root(checkout), []
+    superseded = SUPERSEDED.read_text().split()
     for name, text in _files().items():
         file = root / name
-        if not file.exists() or (force and file.read_text(encoding="utf-8") != text):
+        outdated = not file.exists() or checksum(file) in superseded
+        if outdated or (force and file.read_bytes() != text.encode()):
             write_text(file, text)
             written.append(file)
     return written
@@ -53,7 +64,8 @@ def run(checkout: str | Path, arguments: Sequence[str]) -> None:
         arguments += ["--conf", str(root / CONF)]
     sys.argv = [str(script), *arguments]
     sys.path.insert(0, str(script.parent))
-    runpy.run_path(str(script), run_name="__main__")
+    with ending_all_ranks():
+        runpy.run_path(str(script), run_name="__main__")
 
 
 def _root(checkout: str | Path) -> Path:
@@ -69,9 +81,10 @@ def _root(checkout: str | Path) -> Path:
 
 def _files() -> dict[str, str]:
     files = {
-        CONF: f"path['cosmo'] = os.path.join(path['root'], '{NO_SOURCE}')\n",
+        CONF: CONF_LINES,
         f"{NO_SOURCE}/main/class.c": "/* Stands for the classy that Python finds, if any. */\n",
-        f"{NO_SOURCE}/include/common.h": '#define _VERSION_ "installed"\n',
+        f"{NO_SOURCE}/include/common.h": f'#define _VERSION_ "{VERSION}"\n',
+        f"{NO_SOURCE}/python/build/README": "MontePython lists this folder, then imports classy.\n",
     }
     for name in (PREFIX + short for short in LIKELIHOODS):
         files[f"montepython/likelihoods/{name}/__init__.py"] = MODULE.format(name=name)

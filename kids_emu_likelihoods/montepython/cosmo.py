@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 from cobaya import mpi
+from cobaya.log import LoggedError
 
 from ..analysis.runs import model_of
 from ..cosmology.boltzmann import import_classy
 from ..errors import InputError
 from .checkout import NO_SOURCE
 from .description import Description, class_name
+from .refusals import stop
 
 
 class Cosmo:
@@ -37,22 +39,40 @@ class Cosmo:
     def set(self, arguments: Any) -> None:
         """The parameters are read in `compute`, with the nuisance parameters."""
 
+    def struct_cleanup(self) -> None:
+        """CLASS's run is kept, since the next step may change nuisance parameters alone."""
+
+    def empty(self) -> None:
+        """A likelihood calls this before it runs CLASS for another cosmology, which `set` lacks."""
+        stop(
+            "A likelihood runs CLASS again with settings of its own, which cannot be done beside "
+            "ours. Remove it, or if it only writes a fiducial file, first run it alone."
+        )
+
     def compute(self, level: Any = None) -> None:
         values = [entry["current"] * entry["scale"] for entry in self._entries]
         self._point = dict(zip(self._run.sampled, values, strict=True))
-        self._loglikes, self._derived = self._model.loglikes(self._point, as_dict=True)
+        try:
+            self._loglikes, self._derived = self._model.loglikes(self._point, as_dict=True)
+        except LoggedError as error:
+            stop(error)
         if -np.inf in self._loglikes.values():
+            self._theory.set_cache_size(1)  # this empties it: CLASS now holds the rejected point
             raise self._rejection("The theory rejects this point.")
 
     def loglike(self, component: str) -> float:
         """ln L of one of our likelihoods, and of the Gaussian priors that it applies."""
         priors = self._run.gaussians[component].items()
         penalty = sum(((self._point[name] - mean) / width) ** 2 for name, (mean, width) in priors)
-        return self._loglikes[component] - penalty / 2
+        return self._loglikes[component] - penalty / 2 + self._run.ln_normalisation[component]
 
     def get_current_derived_parameters(self, names: Sequence[str]) -> dict[str, float]:
-        values = self._run.fixed | self._derived
-        return {name: values[class_name(name)] for name in names}
+        """The param file's derived parameters, or any other that a likelihood asks for."""
+        known = self._run.fixed | self._derived
+        values = {name: known[class_name(name)] for name in names if class_name(name) in known}
+        if others := [name for name in names if name not in values]:
+            values |= self._others.get_current_derived_parameters(others)
+        return values
 
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self).get("_others"), name)
@@ -73,14 +93,27 @@ class Emulated:
     def Hubble(self, z: Any) -> Any:
         return self._theory.get_Hubble(z, "1/Mpc").reshape(np.shape(z))[()]
 
+    def z_of_r(self, z: Any) -> tuple[Any, Any]:
+        return self._theory.get_comoving_radial_distance(z), self.Hubble(z)
+
+    def get_current_derived_parameters(self, names: Sequence[str]) -> dict[str, float]:
+        return {name: self._parameter(name) for name in names}
+
     def __getattr__(self, name: str) -> Callable[[], float]:
-        if name not in self._theory.current_state["point"].values:
-            sys.exit(
-                f"kids-emu: a likelihood calls cosmo.{name}, which the emulator lacks in this "
-                "run. For rs_drag or sigma8, give a physics and an amplitude. Or choose 'theory': "
-                "'CLASS' in data.kids_emu. Then use a new output folder."
+        if name.startswith("_"):
+            raise AttributeError(name)
+        value = self._parameter(name.replace("Omega0_", "Omega_"))
+        return lambda: value
+
+    def _parameter(self, name: str) -> float:
+        try:
+            return self._theory.get_param(class_name(name))
+        except (KeyError, _classy_errors().CosmoSevereError):
+            stop(
+                f"A likelihood asks cosmo for {name}, which the emulator lacks in this run. For "
+                "rs_drag or sigma8, give a physics and an amplitude. Or choose 'theory': 'CLASS' "
+                "in data.kids_emu."
             )
-        return lambda: self._theory.get_param(name)
 
 
 def _require_build(data: Any, stock: Callable[[], Any]) -> None:

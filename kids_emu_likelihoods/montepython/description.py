@@ -6,13 +6,21 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+from scipy.stats import norm
+
 from .. import THEORIES, options
 from ..component import aliases
+from .bbn import BBN_FILE, locate_table, names_class_table
 
 # An open end of a prior is checked against the trained ranges this many steps from its start.
 OPEN_END = 1000
 # Cobaya needs names that Python could have.
 NAMES = {"S_8": "S8", "100*theta_s": "theta_s_100", "100*theta_star": "theta_star_100"}
+# MontePython's conversions of these miss the neutrinos of a `physics`. Under these names it
+# passes them on, and the theory converts them.
+UNCONVERTED = {"S_8": "S8", "Omega_m": "omegam", "omega_m": "omegamh2"}
+NESTED_SAMPLERS = ("NS", "PC")
 
 
 class Description:
@@ -23,7 +31,11 @@ class Description:
 
     def __init__(self, data: Any, likelihoods: Sequence[Any]) -> None:
         self._data = copy.copy(data)
-        self._data.mcmc_parameters = copy.deepcopy(data.mcmc_parameters)
+        self._data.mcmc_parameters = {
+            UNCONVERTED.get(name, name): copy.deepcopy(entry)
+            for name, entry in data.mcmc_parameters.items()
+            if entry["role"] != "derived"
+        }
         self._given = dict(data.cosmo_arguments)
         self._cosmological = data.get_mcmc_parameters(["varying", "cosmo"])
         self._arguments = lru_cache(1)(self._convert)
@@ -39,7 +51,8 @@ class Description:
         first, second = self._convert(*start), self._convert(*moved)
         inputs = {name: self._input(name) for name in first if first[name] != second[name]}
         params |= {class_name(name): {"value": function} for name, function in inputs.items()}
-        self.fixed = fixed = {name: value for name, value in first.items() if name not in inputs}
+        fixed = {name: value for name, value in first.items() if name not in inputs}
+        self.fixed = {class_name(name): value for name, value in fixed.items()}
         for name in data.get_mcmc_parameters(["derived"]):
             params.setdefault(class_name(name), None)
 
@@ -48,13 +61,22 @@ class Description:
         for likelihood in likelihoods:
             names = [name for name in likelihood.nuisance if name not in params]
             params |= self._nuisance(likelihood, {name: entries[name] for name in names})
+        nested = data.command_line.method in NESTED_SAMPLERS
+        self.ln_normalisation = {
+            component: sum(_ln_normalisation(entries[n], *priors[n]) for n in priors if nested)
+            for component, priors in self.gaussians.items()
+        }
 
         theory, given = _theory(getattr(data, "kids_emu", None), fixed, likelihoods)
         self.needs_class = theory == "CLASS" or given.get("outside") == "class"
+        if theory == "CLASS":
+            locate_table(given["extra_args"], data.path["cosmo"])
+        elif names_class_table(given["extra_args"], data.path["cosmo"]):
+            del given["extra_args"][BBN_FILE]  # the choice moves P(k) and r_drag by under 10⁻⁴
         self.info = {
             "theory": {f"kids_emu_likelihoods.{theory}": given},
             "likelihood": {one.component: dict(one.options) for one in likelihoods},
-            "params": {n: p for n, p in params.items() if p is not None or n not in fixed},
+            "params": {n: p for n, p in params.items() if p is not None or n not in self.fixed},
         }
 
     def _nuisance(self, likelihood: Any, entries: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,7 +94,7 @@ class Description:
     def _convert(self, *values: float) -> dict[str, Any]:
         """The arguments that MontePython would give CLASS."""
         for name, value in zip(self._cosmological, values, strict=True):
-            entry = self._data.mcmc_parameters[name]
+            entry = self._data.mcmc_parameters[UNCONVERTED.get(name, name)]
             entry["current"] = value / entry["scale"]
         self._data.cosmo_arguments = dict(self._given)
         self._data.update_cosmo_arguments()
@@ -104,6 +126,17 @@ def _theory(chosen: Any, fixed: Mapping[str, Any], likelihoods: Sequence[Any]) -
     ):
         args.setdefault("non_linear", "none")
     return theory, given | {"extra_args": args}
+
+
+def _ln_normalisation(entry: Mapping[str, Any], mean: float, width: float) -> float:
+    """With this, a Gaussian times the flat prior within the bounds integrates to 1.
+
+    The evidence needs that. MontePython itself refuses a nested run with an open bound.
+    """
+    limits = _parameter(entry)["prior"]
+    low, high = limits["min"], limits["max"]
+    inside = norm.cdf(high, mean, width) - norm.cdf(low, mean, width)
+    return float(np.log((high - low) / (np.sqrt(2 * np.pi) * width * inside)))
 
 
 def class_name(name: str) -> str:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
+from ..cosmology.boltzmann import import_classy
+from ..cosmology.builds import build_fingerprint
 from ..densities.learned import A_IA
 from ..errors import InputError
 from ..files import checksum, fingerprint, load_archive, save_archive
@@ -46,18 +48,24 @@ def simulate(config: Config, points: Array, label: str, folder: Path, **running:
     physics = checksum(trained_file(config.physics))
     key = [version("kids_emu_likelihoods"), config.theory, physics, config.fixed, config.seed]
     key += [list(config.ranges), _survey_key(config.survey)]
+    if config.theory == "CLASS":
+        key.append(build_fingerprint(import_classy()))
     jobs = {}
     for start in range(0, len(points), size):
         batch = points[start : start + size]
         name = fingerprint(key, start, [f"{number:.9g}" for number in batch.ravel()])
         jobs[folder / f"{label}-{name}.npz"] = (start, batch)
-    failures = run_jobs(partial(_job, config, label), jobs, label=label, **running)
+    failures = run_jobs(partial(_job, config, label), jobs, read=_spectra, label=label, **running)
     if failures:
         raise InputError(
             f"{len(failures)} batches of simulations did not finish. The first: "
             f"{next(iter(failures.values()))}. The same command tries those again."
         )
-    return np.vstack([load_archive(file, "simulations")[1]["spectra"] for file in jobs])
+    return np.vstack([_spectra(file) for file in jobs])
+
+
+def _spectra(file: Path) -> Array:
+    return load_archive(file, "simulations")[1]["spectra"]
 
 
 def _job(config: Config, label: str, job: tuple[int, Array], file: Path) -> None:

@@ -70,6 +70,20 @@ class KiDS450Systematics(Systematics):
         return unflattened(bands, self.shape)
 
 
+def kids450_files(bins: int, resetting_bias: bool) -> list[str]:
+    """Return the names of the files that `read_kids450` reads with these options."""
+    starts = (f"{bins}zbins/", "multipoles_", *["Resetting_bias/"] * bool(resetting_bias))
+    return [name for name in RELEASE.checksums if name.startswith(starts)] + _mean_files(bins)
+
+
+def bootstrap_files(bins: int, numbers: range | None) -> list[list[str]]:
+    """Return each bin's file for the n(z) realisations with these `numbers`, or for all."""
+    return [
+        [f"Nz_DIR/bootstraps/{z}/n_z_avg_bootstrap{number}.hist" for z in BINS[bins]]
+        for number in chosen(numbers, BOOTSTRAPS, "KiDS-450")
+    ]
+
+
 def read_kids450(
     bins: int = 3, nz_at: str = "centres", resetting_bias: bool = True, files: Files = RELEASE.files
 ) -> Survey:
@@ -94,7 +108,7 @@ def read_kids450(
         resetting = mean, load("Resetting_bias/covariance_B_mode_model.dat")
     return Survey(
         name="KiDS-450",
-        sources=_sources([[f"Nz_DIR/n_z_avg_{z}.hist" for z in BINS[bins]]], nz_at, files).mean,
+        sources=_sources([_mean_files(bins)], nz_at, files).mean,
         multipoles=MULTIPOLES,
         operator=windows * (np.arange(windows.shape[1]) < BANDS["EE"])[:, None],
         points=labels[np.lexsort((labels.bin1, labels.bin2, labels.statistic == "BB"))],
@@ -118,11 +132,11 @@ def read_kids450(
 
 def read_bootstraps(bins: int, nz_at: str, numbers: range | None, files: Files) -> Sources:
     """The release's bootstrap realisations of n(z) with these `numbers`, or all of them."""
-    names = [
-        [f"Nz_DIR/bootstraps/{z}/n_z_avg_bootstrap{number}.hist" for z in BINS[bins]]
-        for number in chosen(numbers, BOOTSTRAPS, "KiDS-450")
-    ]
-    return _sources(names, nz_at, files)
+    return _sources(bootstrap_files(bins, numbers), nz_at, files)
+
+
+def _mean_files(bins: int) -> list[str]:
+    return [f"Nz_DIR/n_z_avg_{z}.hist" for z in BINS[bins]]
 
 
 def _sources(names: list[list[str]], nz_at: str, files: Files) -> Sources:

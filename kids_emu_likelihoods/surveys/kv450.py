@@ -47,9 +47,15 @@ class KV450Systematics(Systematics):
         return (c_terms * c_terms).dot(self.templates)[..., None, :]
 
 
+def kv450_files(nz: str) -> list[str]:
+    """Return the names of the files that `read_kv450` reads with the n(z) calibration `nz`."""
+    shared = ("COV_MAT/", "DATA_VECTOR/", "SUPPLEMENTARY_FILES/")
+    return [name for name in RELEASE.checksums if name.startswith(shared)] + _nz_files(nz)
+
+
 def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
     """The release at all scales, with the n(z) calibration `nz`."""
-    nz = options.choice("nz", str(nz).removeprefix("Nz_"), CALIBRATIONS)
+    sources = _sources(files, nz)
     statistic = correlations(THETA_EDGES)
     points = layout(len(BINS), statistic.bands)
     covariance, c_term = files(
@@ -63,7 +69,7 @@ def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
     )
     return Survey(
         name="KV-450",
-        sources=_sources(files, nz),
+        sources=sources,
         multipoles=statistic.multipoles,
         operator=statistic.operator,
         points=points,
@@ -78,9 +84,13 @@ def _vector(files: Files, pattern: str) -> Array:
     return np.ravel([np.loadtxt(file)[:, 1:].T for file in files(map(pattern.format, PAIRS))])
 
 
+def _nz_files(nz: str) -> list[str]:
+    nz = options.choice("nz", str(nz).removeprefix("Nz_"), CALIBRATIONS)
+    return [f"REDSHIFT_DISTRIBUTIONS/Nz_{nz}/Nz_{nz}_Mean/Nz_{nz}_z{z}.asc" for z in BINS]
+
+
 def _sources(files: Files, nz: str) -> Sources:
-    names = (f"REDSHIFT_DISTRIBUTIONS/Nz_{nz}/Nz_{nz}_Mean/Nz_{nz}_z{z}.asc" for z in BINS)
-    tables = np.array([np.loadtxt(file, usecols=(0, 1)) for file in files(names)])
+    tables = np.array([np.loadtxt(file, usecols=(0, 1)) for file in files(_nz_files(nz))])
     left_edges = tables[0, :, 0]
     return Sources(left_edges + np.diff(left_edges)[0] / 2, tables[:, :, 1])
 

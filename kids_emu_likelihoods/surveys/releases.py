@@ -12,7 +12,6 @@ import platformdirs
 from ..errors import InputError
 from ..files import atomic, checksum, writable
 
-TIMEOUT = 30  # seconds without a byte
 Files = Callable[[Iterable[str]], list[Path]]  # from names in a release to verified copies
 log = logging.getLogger("kids_emu")
 
@@ -63,13 +62,33 @@ class Release:
         obtain = self.download if download else lambda name, _: self._in_folder(name, folders[0])
         return [self.find(name, folders) or obtain(name, folders) for name in names]
 
+    def install(
+        self, names: Iterable[str], path: str | None, packages_path: str, *, force: bool
+    ) -> None:
+        """Download the named files that are missing into Cobaya's `packages_path`.
+
+        `force` replaces an altered file where a run would find it. The user's own folder
+        `path` is only checked.
+        """
+        if path is not None:
+            self.files(names, path)
+            return
+        folders = self.folders(packages_path)
+        for name in names:
+            file = _first_copy(name, folders)
+            if force and file and checksum(file) != self.checksums[name]:
+                self.download(name, [next(f for f in folders if f / name == file)])
+            elif not self.find(name, folders):
+                self.download(name, [Path(packages_path, "data", self.name)])
+
     def find(self, name: str, folders: list[Path]) -> Path | None:
         """The first copy of a file in `folders`, which must be the release's own."""
-        file = next((folder / name for folder in folders if (folder / name).is_file()), None)
+        file = _first_copy(name, folders)
         if file and checksum(file) != self.checksums[name]:
             raise InputError(
                 f"{file} is altered or incomplete: its checksum is not the {self.name} "
-                f"release's. Delete it, and restore it from {self.url(name)}."
+                f"release's. Restore it from {self.url(name)}. Unless it is under the `path` "
+                "option, `cobaya-install --force` does that."
             )
         return file
 
@@ -90,7 +109,7 @@ class Release:
 
         It appears whole or not at all, so any number of processes may do this at once.
         """
-        import requests
+        from .downloads import HostBusy, fetch
 
         folder, url = next(filter(writable, folders), folders[-1]), self.url(name)
         remedy = (
@@ -99,15 +118,23 @@ class Release:
         )
         log.info("Downloading %s", folder / name)
         try:
-            response = requests.get(url, timeout=TIMEOUT)
-            response.raise_for_status()
+            content = fetch(url)
             with atomic(folder / name) as temporary:
-                temporary.write_bytes(response.content)
+                temporary.write_bytes(content)
                 if checksum(temporary) != self.checksums[name]:
                     raise InputError(f"The download of {url} has the wrong checksum. {remedy}")
+        except HostBusy as answer:
+            raise InputError(
+                f"The host of {url} is busy or limits requests ({answer}). The finished files "
+                "are kept, so run the same command later, or point the `path` option at a copy."
+            ) from None
         except OSError as error:
             raise InputError(
                 f"{folder / name} is missing, and could not be downloaded from {url} "
                 f"({error}). {remedy}"
             ) from error
         return folder / name
+
+
+def _first_copy(name: str, folders: list[Path]) -> Path | None:
+    return next((folder / name for folder in folders if (folder / name).is_file()), None)

@@ -17,6 +17,8 @@ compression:
 variance: false
 # Of the trained file. It is filled in, and stops a chain resuming on another file.
 checksum:
+# Of CLASS's code and data files. It is filled in, and stops a chain resuming on another build.
+build:
 # Whether a point at which CLASS fails stops the run. If not, it is rejected with a warning.
 stop_at_error: false
 speed: 0.25

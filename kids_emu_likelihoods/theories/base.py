@@ -6,8 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from cobaya.component import ComponentNotInstalledError
-from cobaya.theories.classy import classy
 from cobaya.tools import str_to_list
 
 from .. import options
@@ -15,14 +13,13 @@ from ..cobaya_hooks import Assembly
 from ..component import Component, aliases
 from ..compression.problem import Compressible
 from ..compression.training import plain_moped
-from ..cosmology.boltzmann import CLASSY_MISSING
 from ..cosmology.neutrinos import massive_neutrinos
 from ..cosmology.parameters import SPELLINGS
 from ..errors import InputError
 from .evaluator import Evaluator
 from .settings import likely_physics
 from .space import RunSpace
-from .stock import settings_of
+from .stock import load_classy, settings_of
 from .trained_files import load_emulator, trained_file
 
 NUISANCE = r"(kv450|kids450|k1000|shear|jla|sbi)_"
@@ -158,11 +155,7 @@ class CosmologyTheory(Component):
 
     def load_classy(self) -> Any:
         """The classy module that Cobaya's own wrapper would use."""
-        try:
-            info = {"path": self.path, "ignore_obsolete": self.ignore_obsolete}
-            return classy(info, packages_path=self.packages_path).classy_module
-        except ComponentNotInstalledError:
-            raise InputError(CLASSY_MISSING) from None
+        return load_classy(self.path, self.ignore_obsolete, self.packages_path)
 
     def reject(self, reason: str, detail: object) -> bool:
         """Give a point zero posterior, and say so the first time for each reason."""

@@ -1,14 +1,18 @@
 """CLASS itself, as a Cobaya theory that survives wide priors."""
 
+import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from cobaya.component import ComponentNotInstalledError
-from cobaya.log import LoggedError
+from cobaya.log import LoggedError, NoLogging
 from cobaya.theories.classy import classy
+from cobaya.tools import VersionCheckError
 
-from ..cobaya_hooks import Assembly
+from .. import options
+from ..cobaya_hooks import Assembly, packages_path
 from ..cosmology import names
 from ..cosmology.boltzmann import (
     CLASSY_MISSING,
@@ -19,6 +23,7 @@ from ..cosmology.boltzmann import (
     Solver,
     class_arguments,
 )
+from ..cosmology.builds import build_fingerprint
 from ..cosmology.neutrinos import implied_neutrinos
 from ..cosmology.parameters import AMPLITUDES, EVOLUTIONS, MASSES, require_unambiguous, without
 from ..emulation.physics import within
@@ -27,6 +32,7 @@ from .base import CosmologyTheory
 from .evaluator import Evaluator
 from .settings import implied_by
 from .sharing import share_with_class
+from .stock import load_classy
 from .trained_files import load_emulator
 
 # CLASS treats these as bad input, but a wide prior meets them at some points only.
@@ -62,6 +68,16 @@ class CLASS(CosmologyTheory, classy):
                 raise InputError(CLASSY_MISSING) from None
         if self._physics and "non_linear" not in given:
             self.extra_args["non_linear"] = self._physics.extra_args["non_linear"]
+
+    @classmethod
+    def get_modified_defaults(cls, defaults: dict, input_options: Any = None) -> dict:
+        given = defaults | dict(input_options or {})
+        # Cobaya compares it before it resumes a chain. A missing CLASS is reported later.
+        with suppress(InputError, LoggedError, VersionCheckError), NoLogging(logging.ERROR):
+            module = load_classy(given["path"], given["ignore_obsolete"], packages_path())
+            extra_args = options.mapping("extra_args", given["extra_args"])
+            defaults = defaults | {"build": f"sha256-{build_fingerprint(module, extra_args)}"}
+        return super().get_modified_defaults(defaults, input_options)
 
     def get_version(self) -> Any:
         return classy.get_version(self)

@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from cobaya.component import ComponentNotInstalledError
 from cobaya.theories.camb import CAMB
 from cobaya.theories.classy import classy
 
 from ..arrays import Array
 from ..cosmology.background import Background
 from ..cosmology.boltzmann import (
+    CLASSY_MISSING,
     K_MAX,
     NONLINEAR_SETTINGS,
     Solver,
@@ -32,6 +34,15 @@ CAMB_NAMES = {
     "wa_fld": "wa",
     "log10T_heat_hmcode": "HMCode_logT_AGN",
 }
+
+
+def load_classy(path: str | None, ignore_obsolete: bool, packages_path: str | None) -> Any:
+    """Import the classy module that Cobaya's own wrapper would use with these options."""
+    try:
+        info = {"path": path, "ignore_obsolete": ignore_obsolete}
+        return classy(info, packages_path=packages_path).classy_module
+    except ComponentNotInstalledError:
+        raise InputError(CLASSY_MISSING) from None
 
 
 def extra_args_of(theory: Any) -> dict[str, Any]:
