@@ -53,5 +53,5 @@ class ReleasedShearLikelihood(ShearLikelihood):
 
     @classmethod
     def _options_to_install(cls) -> list[dict[str, Any]]:
-        """This likelihood's options in each run that `cobaya-install` was given, or the defaults."""
+        """Its options in each run that `cobaya-install` was given, or else its defaults."""
         return [cls.get_defaults() | given for given in options_being_installed() or [{}]]
