@@ -46,7 +46,7 @@ def train(args: argparse.Namespace) -> None:
 def validate(args: argparse.Namespace) -> None:
     from .analysis.validation import report, validate
 
-    figure = args.figure or f"{Path(args.file).stem}.validation.png"
+    figure = args.figure or f"{Path(args.file).name.removesuffix('.npz')}.validation.png"
     print(report(validate(args.file, figure)))
     print("Wrote", figure)
 
@@ -155,7 +155,7 @@ def parser() -> argparse.ArgumentParser:
     sub.add_argument("file", help="a trained file, or a shipped physics such as hmcode2016")
     sub.add_argument("--figure", help="where to draw them (default: NAME.validation.png)")
 
-    sub = command(fisher, "find a run's best fit, its Fisher errors and a proposal matrix")
+    sub = command(fisher, "find a run's best fit, its errors and a proposal matrix")
     sub.add_argument("run_file", metavar="RUN", help="a run's yaml file")
     sub.add_argument("-o", "--output", help="the files' prefix (default: OUTPUT.fisher)")
     sub.add_argument("-f", "--force", action="store_true", help="replace existing files")
@@ -184,7 +184,9 @@ def parser() -> argparse.ArgumentParser:
 
 def add_chain_options(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("--params", nargs="+", metavar="NAME", help="the triangle's parameters")
-    sub.add_argument("--burn-in", type=float, default=0.3, help="share to drop (default: 0.3)")
+    sub.add_argument(
+        "--burn-in", type=float, help="share to drop (default: 0.3 of a whole Markov chain, else 0)"
+    )
 
 
 def add_job_options(sub: argparse.ArgumentParser) -> None:

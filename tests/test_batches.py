@@ -21,13 +21,24 @@ def mixed_points(posterior, count=49):
     )
 
 
+def served_by_the_batch(posterior, points):
+    """Cobaya takes over any point that the batch gives up on, which would hide a broken batch."""
+    posterior.model.logpost = lambda point: np.nan
+    return np.isfinite(posterior(points))
+
+
 def assert_as_in_a_loop(info):
     posterior = Posterior(info)
     points = mixed_points(posterior)
     expected = [posterior(point) for point in points]
-    assert 40 < np.isfinite(expected).sum() < len(points)
+    allowed = np.isfinite(expected)
+    assert 40 < allowed.sum() < len(points)
     np.testing.assert_allclose(posterior(points), expected, rtol=1e-6)
-    return posterior
+    batched = served_by_the_batch(posterior, points)
+    if "kids_emu_likelihoods.MopedEmulator" in info["theory"]:  # it serves only near the posterior
+        assert batched.sum() > 24
+    else:
+        np.testing.assert_array_equal(batched, allowed)
 
 
 @pytest.mark.parametrize("theory", ["Emulator", "MopedEmulator"])
@@ -55,7 +66,9 @@ def test_a_cosmology_that_is_mostly_fixed(varied):
     info = example("quickstart") | {"params": PLANCK | varied}
     posterior = Posterior(info)
     points = mixed_points(posterior, 3)
-    np.testing.assert_allclose(posterior(points), [posterior(point) for point in points], rtol=1e-6)
+    expected = [posterior(point) for point in points]
+    np.testing.assert_allclose(posterior(points), expected, rtol=1e-6)
+    np.testing.assert_array_equal(served_by_the_batch(posterior, points), np.isfinite(expected))
     with pytest.raises(InputError, match="a value for each of"):
         posterior(points[:, 1:])
 

@@ -130,11 +130,29 @@ def test_two_chains():
     assert not result.at_edges
 
 
-def test_a_posterior_at_the_edge_of_the_ranges_is_reported():
+def test_a_posterior_that_a_trained_range_cuts_fails():
     info = shear("Emulator", "edge", outside="reject")
     info["params"]["h"] = uniform(0.8, 0.95) | {"ref": 0.82, "proposal": 0.02}
     run(info)
-    assert set(compare_chains("edge", "edge").at_edges) == {"h"}
+    result = compare_chains("edge", "edge")
+    assert set(result.at_edges) == {"h"}
+    assert not result.passed
+    assert "above h = 0.85" in str(result)
+    assert "outside: class" in json.loads(Path("edge.compare.json").read_text())["failures"][0]
+
+
+def test_tempered_and_post_processed_chains(classy):
+    run(supernovae())
+    hot = {"mcmc": MCMC["mcmc"] | {"temperature": 3, "Rminus1_stop": 0.01}}
+    run(supernovae(output="hot", sampler=hot))
+    for pair in (("hot", "sn"), ("sn", "hot")):
+        result = compare_chains(*pair)
+        assert result.passed
+        assert result.overlap.chi2_spread.value < 1e-3
+        np.testing.assert_allclose(result.difference.width_ratio.value, 1, atol=0.15)
+    added = {"prior": {"low": "lambda Omega_m: -Omega_m"}}
+    run({"output": "hot", "post": {"suffix": "low", "skip": 0.3, "add": added}})
+    assert compare("hot.post.low", samples=20).passed
 
 
 def test_what_cannot_be_compared():

@@ -1,18 +1,14 @@
 """A finished Cobaya chain, and the model that made it."""
 
-import glob
 import logging
-import re
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cobaya import load_samples, run
+from cobaya import run
 from cobaya.input import update_info
 from cobaya.log import LoggedError, NoLogging
 from cobaya.yaml import yaml_dump, yaml_load, yaml_load_file
@@ -23,7 +19,9 @@ from ..arrays import Array
 from ..errors import InputError
 from ..files import fingerprint
 from ..runner import communicator
-from .runs import model_of
+from .edges import Cut, find_cuts
+from .runs import model_of, read_yaml
+from .samples import as_getdist, effective_samples, read_rows
 
 SUFFIXES = (".updated.yaml", ".input.yaml", ".1.txt")
 HEADLINE = ("S8", "Omega_m", "sigma8")
@@ -32,17 +30,28 @@ IMMATERIAL = {"path", "speed", "version", "input_params", "output_params", "stop
 IMMATERIAL |= {"renames", "params", "python_path"}
 POSTERIOR = ("theory", "likelihood", "params", "prior")
 SHAPING = ("prior", "value")
+BURN_IN = 0.3
+FEWEST_INDEPENDENT = 50  # samples of each parameter, which give its mean to 0.14σ
+EDGE_SAMPLES = 4000
 
 
 @dataclass(frozen=True)
 class Chain:
-    """The output of a run, less the share `burn_in` of its start."""
+    """The output of a run, as samples of its posterior.
+
+    `burn_in` is the share of each file's start to drop. Left out, it is `BURN_IN` for a Markov
+    chain that still has its start, and otherwise 0.
+    """
 
     prefix: Path
-    burn_in: float = 0.3
+    burn_in: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.burn_in is not None:
+            options.number("burn-in", self.burn_in, 0, 0.99)
 
     @classmethod
-    def open(cls, name: str | Path, burn_in: float = 0.3) -> "Chain":
+    def open(cls, name: str | Path, burn_in: float | None = None) -> "Chain":
         """The chain with the output prefix `name`, or to which the file `name` belongs."""
         prefix = str(name)
         for suffix in SUFFIXES:
@@ -53,7 +62,7 @@ class Chain:
                     f"There is no chain at {prefix}: {prefix}{suffix} is missing. Give the "
                     "`output` of a run's yaml, such as chains/quickstart, after the run."
                 )
-        return cls(Path(prefix), options.number("burn-in", burn_in, 0, 0.99))
+        return cls(Path(prefix), burn_in)
 
     @staticmethod
     def prefix_of(info: Mapping[str, Any], file: Path) -> Path:
@@ -64,9 +73,11 @@ class Chain:
         return Path(output)
 
     @classmethod
-    def finished(cls, info: Mapping[str, Any], prefix: Path, burn_in: float = 0.3) -> "Chain":
+    def finished(
+        cls, info: Mapping[str, Any], prefix: Path, burn_in: float | None = None
+    ) -> "Chain":
         """The chain of the run `info`, after running or resuming it if it has not converged."""
-        chain = cls(prefix, options.number("burn-in", burn_in, 0, 0.99))
+        chain = cls(prefix, burn_in)
         try:
             if chain.file("updated.yaml").exists():
                 with NoLogging(logging.ERROR):
@@ -88,7 +99,7 @@ class Chain:
     def converged(self) -> bool:
         """Whether the sampler has finished. Only Cobaya's mcmc leaves a checkpoint to ask."""
         if not (checkpoint := self.file("checkpoint")).exists():
-            return self.file("1.txt").exists() and "mcmc" not in self.info["sampler"]
+            return self.file("1.txt").exists() and bool(self._posts or not self.is_markov)
         samplers = yaml_load_file(str(checkpoint))["sampler"].values()
         return all(state.get("converged") for state in samplers)
 
@@ -111,34 +122,87 @@ class Chain:
         return yaml_load_file(f"{self.prefix}.updated.yaml")
 
     @cached_property
+    def _posts(self) -> list[dict[str, Any]]:
+        """The input of each `post` that led here, latest first. It describes the chain before."""
+        if not (file := self.file("input.yaml")).is_file() or "post" not in (
+            info := read_yaml(file)
+        ):
+            return []
+        parent = self.prefix.name.rpartition(".post.")[0]
+        return [info, *(Chain(self.prefix.with_name(parent))._posts if parent else [])]
+
+    @property
+    def sampler(self) -> dict[str, Any]:
+        """The `sampler` block of the run that drew the samples. `post` keeps it in its input."""
+        blocks = (info.get("sampler") for info in (self.info, *self._posts))
+        return next(filter(None, blocks), {"mcmc": None})
+
+    @property
+    def is_markov(self) -> bool:
+        """Whether the rows are steps of a Markov chain, unlike those of a nested sampler."""
+        return any("mcmc" in name.lower() for name in self.sampler)
+
+    @property
+    def temperature(self) -> float:
+        """The temperature of the rows on disk. `post` leaves them at 1."""
+        (given,) = self.sampler.values()
+        return 1 if self._posts else (given or {}).get("temperature") or 1
+
+    @property
+    def _skipped(self) -> float:
+        if self.burn_in is None:
+            has_start = self.is_markov and not any(info["post"].get("skip") for info in self._posts)
+            return BURN_IN * has_start
+        if self.burn_in and "polychord" in self.sampler:
+            raise InputError(
+                f"{self.prefix} is from a nested sampler, whose first rows are the posterior's "
+                "tails. Leave out --burn-in."
+            )
+        return self.burn_in
+
+    @cached_property
     def samples(self) -> Any:
-        """The samples, as GetDist's `MCSamples`."""
-        rows = Path(f"{self.prefix}.1.txt").read_text().count("\n") - 1
-        if rows < 20:
-            raise InputError(f"{self.prefix} has only {max(rows, 0)} samples. Let it run longer.")
-        with NoLogging(logging.WARNING), _whole_rows(self.prefix) as prefix:
-            return load_samples(str(prefix), skip=self.burn_in or 0, to_getdist=True)
+        """The samples at temperature 1 and without their burn-in, as GetDist's `MCSamples`."""
+        names, tables = read_rows(self.prefix, self._skipped)
+        return as_getdist(names, tables, self.info, self.temperature, markov=self.is_markov)
 
     @cached_property
     def varying(self) -> list[str]:
         """The sampled and derived parameters, the headline ones first."""
         names = [
-            name
-            for name in self.samples.getParamNames().list()
-            if name in self.info["params"] and not name.startswith("chi2")
-            if np.ptp(self.samples[name]) > 0
+            name for name in self.samples.getParamNames().list() if np.ptp(self.samples[name]) > 0
         ]
         return sorted(names, key=lambda n: HEADLINE.index(n) if n in HEADLINE else len(HEADLINE))
 
     @cached_property
     def effective(self) -> Array:
         """The number of independent samples of each of `varying`."""
-        return np.array([self.samples.getEffectiveSamples(self.samples[n]) for n in self.varying])
+        return np.array([effective_samples(self.samples, name) for name in self.varying])
+
+    @property
+    def shortfall(self) -> str | None:
+        """In words, why the samples are too few to stand for the posterior, if they are."""
+        if (effective := self.effective.min()) >= FEWEST_INDEPENDENT:
+            return None
+        cooled = self.temperature != 1
+        return (
+            f"{self.prefix} has too few effective samples{' at temperature 1' * cooled}: "
+            f"{effective:.0f} of {self.varying[self.effective.argmin()]}, and "
+            f"{FEWEST_INDEPENDENT} are needed. Let it run longer"
+            f"{', or lower its `temperature`' * cooled}."
+        )
+
+    @cached_property
+    def cuts(self) -> list[Cut]:
+        """The ends of trained ranges that cut off the posterior."""
+        # `post` cannot bring back the points that an earlier theory rejected.
+        models = [model_of(info) for info in self._posts if _may_reject(info)]
+        models += [self.model] if _may_reject(self.info) else []
+        points = np.array([[*point.values()] for point in self.points(self.spread(EDGE_SAMPLES))])
+        return [*{str(cut): cut for model in models for cut in find_cuts(model, points)}.values()]
 
     def spread(self, count: int) -> np.ndarray:
         """Rows that stand for equal weights, spread evenly. Asking for more keeps the first."""
-        if (self.info["sampler"].get("mcmc") or {}).get("temperature") not in (None, 1):
-            raise InputError(f"{self.prefix} is a tempered chain. Run it without `temperature`.")
         weight = np.cumsum(self.samples.weights)
         shares = qmc.Halton(1, scramble=False).fast_forward(1).random(count)[:, 0]
         return weight.searchsorted(shares * weight[-1])
@@ -162,15 +226,12 @@ class Chain:
         return self.prefix.with_name(f"{self.prefix.name}.{ending}")
 
 
-@contextmanager
-def _whole_rows(prefix: Path) -> Iterator[Path]:
-    """The prefix of a copy of the chain, less any row that a full disk or a kill cut short."""
-    with tempfile.TemporaryDirectory() as folder:
-        for file in prefix.parent.glob(f"{glob.escape(prefix.name)}.*"):
-            if re.fullmatch(r"\.(\d+\.txt|updated\.yaml)", file.name.removeprefix(prefix.name)):
-                text = file.read_bytes()
-                Path(folder, file.name).write_bytes(text[: text.rfind(b"\n") + 1])
-        yield Path(folder, prefix.name)
+def _may_reject(info: Mapping[str, Any]) -> bool:
+    """Whether a theory has trained ranges. If not, its code need not be installed to read on."""
+    return any(
+        "Emulator" in str(given.get("class") or name) or given.get("outside") == "reject"
+        for name, given in (info.get("theory") or {}).items()
+    )
 
 
 def _material(info: Mapping[str, Any], blocks: Sequence[str]) -> Iterator[tuple[str, Any]]:

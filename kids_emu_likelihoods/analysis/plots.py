@@ -1,20 +1,26 @@
 """The figures and table that sum up a chain."""
 
+import re
 from collections.abc import Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ..errors import InputError
-from ..files import atomic, write_text
+from ..files import atomic, require_free, write_text
 from ..likelihoods.jla import JLA
 from ..likelihoods.jla_binned import JLABinned
 from ..likelihoods.shear import ShearLikelihood
-from .chains import HEADLINE, Chain
+from .chains import EDGE_SAMPLES, HEADLINE, Chain
+from .corner import unconstrained
+from .edges import described
 
+LONGEST_NAME = 40  # characters of a likelihood's name in that of a file
 # Each statistic's axis labels, and the power of the scale that flattens it.
 STATISTICS = {
     "xi_plus": (r"$\theta$ [arcmin]", r"$\theta\,\xi_+$ [arcmin]", 1),
@@ -33,25 +39,74 @@ LAYERS: list[dict[str, Any]] = [
 
 
 def plot_chain(
-    prefix: str | Path, params: Sequence[str] | None = None, burn_in: float = 0.3
+    prefix: str | Path, params: Sequence[str] | None = None, burn_in: float | None = None
 ) -> list[Path]:
-    """Write a chain's constraints, triangle plot and fit to the data, and return the files."""
+    """Write a chain's constraints, triangle plot and fit to the data, and return the files.
+
+    Parameters
+    ----------
+    prefix
+        The run's `output`.
+    params
+        The triangle's parameters.
+    burn_in
+        The share of each file's start to drop. By default it is 0.3 of a Markov chain that
+        still has its start, and otherwise 0.
+    """
     chain = Chain.open(prefix, burn_in)
     params = shown_params(chain, params)
-    written = [chain.file("constraints.txt")]
-    write_text(written[0], constraints(chain))
-    figures = {"triangle": triangle([chain.samples], params)}
+    if chain.shortfall and chain.temperature != 1:
+        raise InputError(chain.shortfall)
+    figures: list[tuple[Sequence[str], Figure]] = [(["triangle"], posterior_figure(chain, params))]
     chain.model.logposterior(chain.best_fit())
     for name, likelihood in chain.model.likelihood.items():
-        label = name.rpartition(".")[2]
+        name = name.removeprefix("kids_emu_likelihoods.")
         if isinstance(likelihood, ShearLikelihood):
-            figures |= shear_fits(label, likelihood)
+            figures += [([name, kind], one) for kind, one in shear_fits(name, likelihood).items()]
         elif isinstance(likelihood, JLA | JLABinned):
-            figures[label] = hubble_diagram(label, likelihood)
-    return written + [save(figure, chain.file(f"{name}.png")) for name, figure in figures.items()]
+            figures.append(([name], hubble_diagram(name, likelihood)))
+    write_text(table := chain.file("constraints.txt"), constraints(chain))
+    stems = _file_stems([parts for parts, _ in figures])
+    drawn = zip(stems, figures, strict=True)
+    return [table, *(save(figure, chain.file(f"{stem}.png")) for stem, (_, figure) in drawn)]
+
+
+def _file_stems(names: Sequence[Sequence[str]]) -> list[str]:
+    """Users' names as parts of file names, which differ even where case is ignored."""
+    taken, stems = {"compare", "fisher"}, []  # the other commands' figures
+    for parts in names:
+        plain = ".".join(re.sub(r"[^\w.+-]", "_", part)[:LONGEST_NAME] for part in parts)
+        choices = (plain if number == 1 else f"{plain}_{number}" for number in count(1))
+        stems.append(next(stem for stem in choices if stem.casefold() not in taken))
+        taken.add(stems[-1].casefold())
+    return stems
+
+
+def report_files(
+    output: str | Path, command: str, endings: Sequence[str], *, force: bool
+) -> list[Path]:
+    """Return the files of a report, and refuse any that cannot or must not be written.
+
+    `output` is their prefix, or one of them, or a folder in which they are named for `command`.
+    """
+    if str(output).endswith("/") or Path(output).is_dir():
+        output = Path(output, command)
+    stem = re.sub(rf"\.({'|'.join(endings)})$", "", str(output))
+    files = [Path(f"{stem}.{ending}") for ending in endings]
+    for file in files:
+        require_free(file, force=force)
+    return files
+
+
+def require_figure(path: Path) -> None:
+    """Refuse a path to which no figure can be written."""
+    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"{path} cannot be a figure. End its name in .png, .pdf or .svg.")
+    require_free(path, force=True)
 
 
 def save(figure: Figure, path: Path) -> Path:
+    """Write a figure atomically, and return its path."""
     with atomic(path) as temporary:
         figure.savefig(temporary, dpi=130, bbox_inches="tight")
     return path
@@ -62,7 +117,7 @@ def shown_params(chain: Chain, params: Sequence[str] | None) -> list[str]:
     known = chain.varying
     if unknown := [name for name in params or [] if name not in known]:
         raise InputError(f"The chain has no {unknown[0]}. It has {', '.join(known)}.")
-    own = {p for like in chain.info["likelihood"].values() for p in like.get("input_params", [])}
+    own = _inputs(chain, "likelihood") - _inputs(chain, "theory")
     sampled = [name for name in known if "prior" in chain.info["params"][name]]
     default = [
         name
@@ -72,6 +127,11 @@ def shown_params(chain: Chain, params: Sequence[str] | None) -> list[str]:
     return list(params or _independent(chain, default or known))
 
 
+def _inputs(chain: Chain, block: str) -> set[str]:
+    components = (chain.info.get(block) or {}).values()
+    return {name for one in components for name in one.get("input_params") or []}
+
+
 def _independent(chain: Chain, names: list[str]) -> list[str]:
     """Those that are no multiple of an earlier one, as σ8 is of S8 at a fixed Ω_m."""
     correlation = np.atleast_2d(np.corrcoef([chain.samples[name] for name in names]))
@@ -79,17 +139,43 @@ def _independent(chain: Chain, names: list[str]) -> list[str]:
     return [name for name, skip in zip(names, repeated, strict=True) if not skip]
 
 
+def _flaw(chain: Chain) -> str | None:
+    """Why the samples give no constraint, if they do not."""
+    return chain.shortfall or (described(chain.cuts) if chain.cuts else None)
+
+
 def constraints(chain: Chain) -> str:
-    """Each parameter's mean, standard deviation, and central 68% and 95% intervals."""
+    """Return a table of each parameter's mean, standard deviation and central intervals.
+
+    Where the samples are not those of the posterior, it says why instead.
+    """
+    if flaw := _flaw(chain):
+        return f"No constraints. {flaw}\n"
     samples, names = chain.samples, chain.varying
     width = max(map(len, [*names, "parameter"]))
     columns = ("mean", "sd", "2.5%", "16%", "84%", "97.5%")
-    lines = [f"{'parameter':{width}}" + "".join(f"{column:>12}" for column in columns)]
+    lines = [f"{'parameter':{width}}" + "".join(f"{column:>13}" for column in columns)]
     for name in names:
         quantiles = samples.confidence(name, np.array([0.025, 0.16, 0.84, 0.975]))
-        row = (samples.mean(name), samples.std(name), *quantiles)
-        lines.append(f"{name:{width}}" + "".join(f"{value:12.4g}" for value in row))
+        mean, sd = samples.mean(name), samples.std(name)
+        # Enough digits to resolve a tenth of the width.
+        digits = int(np.clip(np.log10(abs(mean) / sd + 1) + 3, 4, 12))
+        row = [f"{mean:.{digits}g}", f"{sd:.4g}", *(f"{value:.{digits}g}" for value in quantiles)]
+        lines.append(f"{name:{width}}" + "".join(f" {text:>12}" for text in row))
     return "\n".join(lines) + "\n"
+
+
+def posterior_figure(chain: Chain, params: Sequence[str]) -> Figure:
+    """Draw a chain's triangle plot, with dots in place of contours if it gives no constraint."""
+    if not (flaw := _flaw(chain)):
+        return triangle([chain.samples], params)
+    rows, labels = chain.spread(EDGE_SAMPLES), chain.samples.paramNames
+    return unconstrained(
+        {name: chain.samples[name][rows] for name in params},
+        {name: labels.parWithName(name).latexLabel() for name in chain.varying},
+        [] if chain.shortfall else chain.cuts,
+        flaw,
+    )
 
 
 def triangle(samples: Sequence[Any], params: Sequence[str], **settings: Any) -> Figure:
@@ -121,7 +207,8 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
     points, errors = survey.points, np.sqrt(survey.covariance.diagonal())
     bins = sorted({*points.bin1, *points.bin2})
     title = (
-        f"Best fit to {survey.name}: χ² = {-2 * likelihood.current_logp:.1f}, {len(points)} points"
+        f"{label}: best sample's fit to {survey.name}\n"
+        f"χ² = {-2 * likelihood.current_logp:.1f}, {len(points)} points"
     )
     figures = {}
     for statistic in dict.fromkeys(points.statistic):
@@ -147,7 +234,7 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
         figure.suptitle(title, parse_math=False)
         figure.supxlabel(x_label)
         figure.supylabel(y_label)
-        figures[f"{label}.{statistic}"] = figure
+        figures[statistic] = figure
     return figures
 
 
@@ -157,12 +244,12 @@ def hubble_diagram(label: str, likelihood: Any) -> Figure:
     figure = Figure(figsize=(7, 6), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
     top.plot(z, data, "k.", label="data")
-    top.plot(z, prediction, "+", color="C3", markersize=4, label="best fit")
+    top.plot(z, prediction, "+", color="C3", markersize=4, label="best sample")
     top.set(xscale="log", ylabel="magnitude")
     top.legend()
     errors = np.sqrt(np.diag(likelihood.covariance))
     bottom.errorbar(z, data - prediction, errors, fmt="k.", elinewidth=0.5, markersize=3)
     bottom.axhline(0, color="C3")
-    bottom.set(xlabel="$z$", ylabel="data − best fit")
-    figure.suptitle(f"Best fit to {label}, {len(z)} points", parse_math=False)
+    bottom.set(xlabel="$z$", ylabel="data − best sample")
+    figure.suptitle(f"{label}: best sample's fit to {len(z)} points", parse_math=False)
     return figure

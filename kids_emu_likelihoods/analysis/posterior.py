@@ -64,10 +64,8 @@ class Posterior:
         """The external priors and the likelihoods, or NaN."""
         model, theory = self.model, self._theory
         assert theory
-        inputs = self._inputs(columns(self.names, points), _by_row)
-        total = np.zeros((len(points), 1))
-        for prior in model.prior.external.values():
-            total += _by_row(prior.logp, {name: inputs[name] for name in prior.params})
+        inputs = inputs_of(model, columns(self.names, points))
+        total = np.zeros((len(points), 1)) + external_priors(model, inputs)
         given = theory.translated({name: inputs[name] for name in theory.input_params})
         point, served = theory.evaluator.batch(given, len(points))
         if not served.all():
@@ -79,16 +77,6 @@ class Posterior:
             values = point.values | {name: inputs[name] for name in one.input_params}
             total[:, 0] -= 0.5 * one.chi2_of_each(point.cosmology, values)
         return total[:, 0]
-
-    def _inputs(
-        self, sampled: Mapping[str, Any], call: Callable[[Any, dict], Any]
-    ) -> dict[str, Any]:
-        """Every input of the run. `call` applies a function of the yaml to its arguments."""
-        parameterization = self.model.parameterization
-        inputs = {**parameterization.constant_params(), **sampled}
-        for name, (function, arguments, _) in parameterization._wrapped_input_funcs.items():
-            inputs[name] = call(function, {argument: inputs[argument] for argument in arguments})
-        return inputs
 
     def moped_derivatives(self, point: ArrayLike, order: int = 1) -> dict[str, Derivatives]:
         """On `MopedEmulator`, each shear likelihood's compressed prediction and its derivatives."""
@@ -110,7 +98,7 @@ class Posterior:
         sampled = dict(zip(self.names, point.tolist(), strict=True))
         try:
             variables = Jet.variables(sampled, options.integer("order", order, 1, 2))
-            inputs = self._inputs(variables, lambda function, arguments: function(**arguments))
+            inputs = inputs_of(model, variables, lambda function, arguments: function(**arguments))
         except TypeError as error:
             raise InputError(
                 "A function in `params` cannot be differentiated. It may use arithmetic, powers, "
@@ -149,3 +137,24 @@ def _by_row(function: Callable[..., float], arguments: Mapping[str, Any]) -> Any
         return function(**arguments)
     rows = np.hstack(np.broadcast_arrays(*arguments.values()))
     return np.array([[function(**dict(zip(arguments, row, strict=True)))] for row in rows], float)
+
+
+def inputs_of(
+    model: Any, sampled: Mapping[str, Any], call: Callable[[Any, dict], Any] = _by_row
+) -> dict[str, Any]:
+    """Return every input parameter of a Cobaya model, given the `sampled` ones.
+
+    `call` applies a function of the yaml to its arguments. The default takes columns of shape
+    (points, 1).
+    """
+    parameterization = model.parameterization
+    inputs = {**parameterization.constant_params(), **sampled}
+    for name, (function, arguments, _) in parameterization._wrapped_input_funcs.items():
+        inputs[name] = call(function, {argument: inputs[argument] for argument in arguments})
+    return inputs
+
+
+def external_priors(model: Any, inputs: Mapping[str, Any]) -> Any:
+    """Return the sum of ln(prior) over a model's `prior` block, for columns of `inputs`."""
+    priors = model.prior.external.values()
+    return sum(_by_row(one.logp, {name: inputs[name] for name in one.params}) for one in priors)

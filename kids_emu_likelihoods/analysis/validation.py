@@ -20,7 +20,7 @@ from ..lensing.survey import Survey
 from ..surveys import kids450, kids1000, kv450
 from ..surveys.simulated import simulate
 from ..theories.trained_files import load_emulator, trained_file
-from .plots import save
+from .plots import require_figure, save
 
 REDSHIFTS = (0, 1, 2, 5)
 WAVENUMBERS = (1e-3, 0.03, 0.3, 3, 10, 40)
@@ -30,6 +30,7 @@ def validate(file: str | Path, figure: str | Path | None = None) -> dict[str, An
     """The errors of a trained file or shipped physics, by region. `figure` also draws them."""
     emulator, tables = load_emulator(file), held_out(trained_file(file))
     if figure:
+        require_figure(Path(figure))
         save(errors_figure(emulator, tables), Path(figure))
     return measure(emulator, tables)
 

@@ -13,19 +13,17 @@ from scipy.special import softmax
 
 from .. import options
 from ..analysis.chains import SUFFIXES, Chain
-from ..analysis.plots import overlay, save, shown_params
+from ..analysis.plots import overlay, posterior_figure, report_files, save, shown_params
 from ..analysis.runs import is_emulated, model_of, read_yaml, theory_name, theory_options
 from ..arrays import Array
 from ..errors import InputError
-from ..files import require_free, write_text
+from ..files import write_text
 from ..runner import communicator, job_options
 from . import estimators
-from .edges import shares_at_edges
 from .estimators import Estimate, Sample
 from .evaluation import evaluate, evaluate_in_jobs
 from .verdict import Comparison
 
-FEWEST_INDEPENDENT = 50  # in a chain
 SAMPLES = (20, 100_000)
 EVIDENCE_SAMPLES = 6000
 
@@ -38,7 +36,7 @@ def compare(
     output: str | Path | None = None,
     force: bool = False,
     params: Sequence[str] | None = None,
-    burn_in: float = 0.3,
+    burn_in: float | None = None,
     **running: Any,
 ) -> Comparison | None:
     """Compare the chain of the yaml file `run`, which is run if need be, with CLASS.
@@ -51,7 +49,10 @@ def compare(
     """
     if str(run).endswith(SUFFIXES) or Path(f"{run}.updated.yaml").is_file():
         existing = Chain.open(run)
-        info: dict[str, Any] = existing.info | {"output": str(existing.prefix)}
+        info: dict[str, Any] = existing.info | {
+            "output": str(existing.prefix),
+            "sampler": existing.sampler,
+        }
     else:
         info = read_yaml(Path(run))
     if not is_emulated(info):
@@ -62,7 +63,12 @@ def compare(
     prefix = Chain.prefix_of(info, Path(run))
     exact_prefix = prefix.with_name(f"{prefix.name}_class")
     samples, running = options.integer("samples", samples, *SAMPLES), job_options(**running)
-    files = _files(output or f"{exact_prefix if full else prefix}.compare", force)
+    files = report_files(
+        output or f"{exact_prefix if full else prefix}.compare",
+        "compare",
+        ("json", "png"),
+        force=force,
+    )
     exact = info | {"theory": {"kids_emu_likelihoods.CLASS": theory_options(info)}}
     model_of(exact)  # so that a missing classy is found before the chain is run
 
@@ -72,8 +78,10 @@ def compare(
         if "mcmc" in info["sampler"] and (covmat := chain.file("covmat")).exists():
             exact["sampler"] = {"mcmc": (info["sampler"]["mcmc"] or {}) | {"covmat": str(covmat)}}
         reference = _long_enough(Chain.finished(exact, exact_prefix, burn_in))
-        return _written(_between(chain, reference, samples, running), files, shown)
-    return _written(_reweighted(chain, exact, samples, running), files, shown)
+        return _written(
+            _between(chain, reference, samples, running), files, shown, chain, reference
+        )
+    return _written(_reweighted(chain, exact, samples, running), files, shown, chain)
 
 
 def compare_chains(
@@ -84,7 +92,7 @@ def compare_chains(
     output: str | Path | None = None,
     force: bool = False,
     params: Sequence[str] | None = None,
-    burn_in: float = 0.3,
+    burn_in: float | None = None,
     **running: Any,
 ) -> Comparison | None:
     """Compare two chains, given by their prefixes. The options are those of `compare`.
@@ -94,14 +102,18 @@ def compare_chains(
     chains = [Chain.open(name, burn_in) for name in (first, second)]
     chain, reference = sorted(chains, key=lambda one: not is_emulated(one.info))
     samples, running = options.integer("samples", samples, *SAMPLES), job_options(**running)
-    files = _files(output or reference.file("compare"), force)
+    files = report_files(
+        output or reference.file("compare"), "compare", ("json", "png"), force=force
+    )
     if unlike := chain.differences(reference.info, ("likelihood", "params", "prior")):
         raise InputError(
             f"{first} and {second} have different parameters or data: {'; '.join(unlike)}. "
             "Compare two runs that differ in their theory alone."
         )
     shown = shown_params(_long_enough(chain), params)
-    return _written(_between(chain, _long_enough(reference), samples, running), files, shown)
+    return _written(
+        _between(chain, _long_enough(reference), samples, running), files, shown, chain, reference
+    )
 
 
 Drawn = tuple[Comparison, dict[str, Any]]  # a result, and the samples to draw by their label
@@ -127,7 +139,7 @@ def _reweighted(chain: Chain, exact: Mapping[str, Any], samples: int, running: A
         ln_bayes_factor=Estimate(-overlap.ln_evidence_ratio[0], overlap.ln_evidence_ratio[1]),
         ln_evidence=_ln_evidence(chain),
         seconds=(np.median(ours.seconds), np.median(theirs.seconds)),
-        at_edges=shares_at_edges(chain.model, chain.points(chain.spread(1000))),
+        cuts=chain.cuts,
     )
     layers = {f"{result.emulator}, whole chain": chain.samples}
     if result.too_few:
@@ -168,7 +180,7 @@ def _between(chain: Chain, reference: Chain, samples: int, running: Any) -> Draw
         ln_bayes_factor=overlap.ln_evidence_ratio,
         ln_evidence=_ln_evidence(chain) if emulated else None,
         seconds=(np.median(ours.seconds), reference_seconds),
-        at_edges=shares_at_edges(chain.model, points) if emulated else {},
+        cuts=chain.cuts or reference.cuts,
     )
     return result, {labels[0]: chain.samples, f"{labels[1]} ": reference.samples}
 
@@ -196,29 +208,19 @@ def _ln_evidence(chain: Chain) -> Estimate:
 
 
 def _long_enough(chain: Chain) -> Chain:
-    if (effective := chain.effective.min()) < FEWEST_INDEPENDENT:
-        raise InputError(
-            f"{chain.prefix} has too few effective samples: {effective:.0f} of "
-            f"{chain.varying[chain.effective.argmin()]}, and {FEWEST_INDEPENDENT} are needed. "
-            "Let it run longer."
-        )
+    if chain.shortfall:
+        raise InputError(chain.shortfall)
     return chain
 
 
-def _files(output: str | Path, force: bool) -> list[Path]:
-    if str(output).endswith("/") or Path(output).is_dir():
-        output = Path(output, "compare")
-    stem = str(output).removesuffix(".json").removesuffix(".png")
-    files = [Path(f"{stem}.{kind}") for kind in ("json", "png")]
-    for file in files:
-        require_free(file, force=force)
-    return files
-
-
-def _written(drawn: Drawn, files: Sequence[Path], params: Sequence[str]) -> Comparison | None:
+def _written(
+    drawn: Drawn, files: Sequence[Path], params: Sequence[str], *chains: Chain
+) -> Comparison | None:
     if communicator().rank > 0:
         return None
     result, layers = drawn
     write_text(files[0], result.as_json())
-    save(overlay(layers, [name for name in params if name in result.params]), files[1])
+    params = [name for name in params if name in result.params]
+    cut = next((chain for chain in chains if chain.cuts), None)
+    save(posterior_figure(cut, params) if cut else overlay(layers, params), files[1])
     return replace(result, files=files)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..analysis.edges import Cut, described
 from .estimators import Difference, Estimate, Overlap
 
 LARGEST_SHIFT = 0.03
@@ -33,8 +34,16 @@ class Comparison:
     ln_bayes_factor: Estimate  # the emulator's evidence over the reference's
     ln_evidence: Estimate | None  # the emulator's
     seconds: tuple[float, float | None]  # for one evaluation of each
-    at_edges: dict[str, float]
+    cuts: Sequence[Cut]  # the ends of trained ranges that cut off either posterior
     files: Sequence[Path] = ()  # where it was written
+
+    @property
+    def at_edges(self) -> dict[str, float]:
+        """For each quantity in which the posterior is cut, the share of samples within 0.1σ."""
+        return {
+            name: sum(cut.share_near for cut in self.cuts if cut.name == name)
+            for name, *_ in self.cuts
+        }
 
     @property
     def too_few(self) -> bool:
@@ -46,10 +55,12 @@ class Comparison:
     def failures(self) -> list[str]:
         """In words, each target that is missed."""
         fraction, kl = self.overlap.effective_fraction.value, self.overlap.kl_divergence.value
+        cut = [described(self.cuts).removesuffix(".")] if self.cuts else []
         if self.too_few:
             return [
                 f"the weights leave {fraction * self.samples:.1f} effective samples of "
-                f"{self.samples}, too few to say by how much. `--full` runs a chain on CLASS"
+                f"{self.samples}, too few to say by how much. `--full` runs a chain on CLASS",
+                *cut,
             ]
         found = [
             f"{name} moves by {shift:+.3f}σ"
@@ -62,7 +73,7 @@ class Comparison:
             found.append(f"the effective fraction is below {LEAST_FRACTION:.0%}")
         if self.rejected > MOST_REJECTED * (self.samples + self.rejected):
             found.append(f"one theory rejects over {MOST_REJECTED:.0%} of the other's samples")
-        return found
+        return found + cut
 
     @property
     def passed(self) -> bool:
@@ -118,7 +129,7 @@ class Comparison:
             "ln Bayes factor": _words(self.ln_bayes_factor, "+.4f"),
             "speed-up": f"{self.speed_up:,.0f}×" if self.speed_up else "not measured",
             "samples left out": f"{self.rejected}, which one theory rejects",
-            "near the trained edges": edges or "no sample",
+            "cut by a trained range": edges or "no",
         }
         if not self.rejected:
             del rows["samples left out"]

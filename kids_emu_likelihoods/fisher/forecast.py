@@ -1,10 +1,9 @@
-"""`kids-emu fisher`: the best fit, its errors, their ellipses and a proposal matrix."""
+"""`kids-emu fisher`: the best fit, the errors that hold, their figure and a proposal matrix."""
 
 import io
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -13,41 +12,85 @@ from cobaya.log import NoLogging
 from matplotlib.figure import Figure
 
 from ..analysis.chains import HEADLINE
-from ..analysis.plots import save
-from ..analysis.runs import model_of, read_yaml
+from ..analysis.corner import unconstrained
+from ..analysis.edges import Cut, described, find_cuts
+from ..analysis.plots import report_files, save
+from ..analysis.posterior import Posterior
+from ..analysis.runs import read_yaml
+from ..analysis.samples import as_getdist
 from ..arrays import Array
 from ..errors import InputError
-from ..files import require_free, write_text
-from .newton import Newton
+from ..files import write_text
+from .check import Check, check
+from .ellipses import ellipses
+from .newton import Newton, Quadratic
 
 MONTEPYTHON_NAMES = {"ln_A_s_1e10": "ln10^{10}A_s"}
 MOST_SHOWN = 6
-# The radii, in σ, of ellipses that hold 68% and 95%.
-RADII = np.sqrt(-2 * np.log([0.32, 0.05]))
+MOST_RESTARTS = 3
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """`names` are the sampled parameters and then the derived ones."""
+    """A run's best fit and errors. Any figure that does not describe the posterior is NaN.
+
+    Attributes
+    ----------
+    names
+        The sampled parameters and then the derived ones, in the order of each array.
+    best_fit, chi2
+        The maximum of the posterior, and −2 ln(likelihood) there.
+    covariance
+        The Fisher covariance within the priors and `bounds`, where it holds.
+    mean, sd
+        The posterior's own mean and standard deviation, if it could be sampled.
+    proposal
+        A covariance for a sampler's steps. It is always finite, and is no constraint.
+    at_edge
+        The parameters whose best fit is at the end of their prior or `bounds`.
+    cuts
+        The ends of trained ranges that cut off the posterior. With any, nothing holds.
+    """
 
     names: list[str]
     best_fit: Array
-    covariance: Array
     chi2: float
+    covariance: Array
+    mean: Array
+    sd: Array
+    proposal: Array
     at_edge: list[str]
+    cuts: Sequence[Cut]
     files: Sequence[Path]
 
     @property
     def errors(self) -> Array:
+        """Each parameter's Fisher error, or NaN if best fit ± error is not its posterior."""
         return np.sqrt(np.diag(self.covariance))
 
     def __str__(self) -> str:
         width = max(map(len, [*self.names, "parameter"]))
-        lines = [f"{'parameter':{width}}{'best fit':>12}{'error':>12}"]
-        for name, value, error in zip(self.names, self.best_fit, self.errors, strict=True):
-            note = "  at the edge of its prior" if name in self.at_edge else ""
-            lines.append(f"{name:{width}}{value:12.5g}{error:12.3g}{note}")
-        return "\n".join([*lines, f"χ² = {self.chi2:.2f}"])
+        columns = {"best fit": (self.best_fit, ".5g"), "Fisher error": (self.errors, ".3g")}
+        if measured := np.isfinite(self.sd).any():
+            columns |= {"posterior mean": (self.mean, ".5g"), "posterior sd": (self.sd, ".3g")}
+        lines = [f"{'parameter':{width}}" + "".join(f"{title:>16}" for title in columns)]
+        for row, name in enumerate(self.names):
+            cells = (
+                f"{x[row]:{form}}" if np.isfinite(x[row]) else "—" for x, form in columns.values()
+            )
+            note = "  best fit at the edge of its prior" if name in self.at_edge else ""
+            lines.append(f"{name:{width}}" + "".join(f"{cell:>16}" for cell in cells) + note)
+        lines.append(f"χ² = {self.chi2:.2f}")
+        if self.cuts:
+            lines.append(f"No constraints. {described(self.cuts)}")
+        elif np.isnan(self.errors).any():
+            lines.append(
+                "— The posterior is not a Gaussian around the best fit. Quote its mean and sd."
+                if measured
+                else "— The Fisher error did not pass its test, and the posterior is too slow or "
+                "too far from a Gaussian to sample here. Run a chain, with this proposal matrix."
+            )
+        return "\n".join(lines)
 
 
 def fisher(
@@ -57,14 +100,24 @@ def fisher(
     force: bool = False,
     params: Sequence[str] | None = None,
 ) -> Forecast:
-    """The forecast for the yaml file `run`, also written to `output` + ".covmat" and ".png"."""
+    """Find a run's best fit and Fisher errors, and test those against its posterior.
+
+    Parameters
+    ----------
+    run
+        The run's yaml file.
+    output
+        The prefix of the proposal matrix (.covmat) and the figure (.png).
+    force
+        Whether to replace those files if they exist.
+    params
+        The figure's parameters.
+    """
     info = read_yaml(Path(run))
     prefix = output or f"{str(info.get('output') or Path(run).with_suffix('')).rstrip('/')}.fisher"
-    files = [Path(f"{prefix}.{ending}") for ending in ("covmat", "png")]
-    for file in files:
-        require_free(file, force=force)
-    model, bounds = _with_bounds_derived(info)
-    sampled = list(model.parameterization.sampled_params())
+    files = report_files(prefix, "fisher", ("covmat", "png"), force=force)
+    posterior, bounds = _with_bounds_derived(info)
+    model, sampled = posterior.model, posterior.names
     if not sampled:
         raise InputError(f"{run} samples nothing. Give a parameter a prior.")
     newton = Newton(model, bounds)
@@ -73,82 +126,90 @@ def fisher(
         raise InputError(f"The run has no {unknown[0]}. It has {', '.join(names)}.")
 
     with NoLogging(logging.WARNING):
-        best = newton.best_fit(
-            model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
-        )
-    covariance, values = newton.covariance(best), np.r_[best.x, best.derived][: len(names)]
-    limits = dict(zip(sampled, zip(newton.low, newton.high, strict=True), strict=True)) | bounds
-    near = 1e-3 * np.array([np.ptp(limits.get(name, np.nan)) for name in names])
-    edges = [
-        np.abs(np.subtract(limits.get(n, np.nan), v)).min()
-        for n, v in zip(names, values, strict=True)
-    ]
-    kept = np.flatnonzero(np.diag(covariance) > 1e-20 * values**2)
+        best, checked = _fit_and_check(posterior, newton)
+        chi2 = -2 * model.logposterior(best.x).loglike
+    values, slopes = newton.linearised(best)
+    gaussian = slopes.T @ newton.gaussian(best).moments[1] @ slopes
+    samples = checked.samples
+    cuts = find_cuts(model, samples[:, : len(sampled)])
+    kept = np.flatnonzero(samples.std(axis=0) > 1e-10 * np.abs(values))
+    pairs, known = np.ix_(kept, kept), 1 if checked.measured and not cuts else np.nan
     forecast = Forecast(
-        [names[i] for i in kept],
-        values[kept],
-        covariance[np.ix_(kept, kept)],
-        -2 * model.logposterior(best.x).loglike,
-        [name for name, edge in zip(names, edges < near, strict=True) if edge],
-        files,
+        names=[names[i] for i in kept],
+        best_fit=values[kept],
+        chi2=chi2,
+        covariance=np.where(checked.holds & (not cuts), gaussian, np.nan)[pairs],
+        mean=known * samples.mean(axis=0)[kept],
+        sd=known * samples.std(axis=0)[kept],
+        proposal=(np.atleast_2d(np.cov(samples.T)) if checked.measured else gaussian)[pairs],
+        at_edge=newton.at_edge(best),
+        cuts=cuts,
+        files=files,
     )
     if constant := [name for name in params or [] if name not in forecast.names]:
         raise InputError(f"{constant[0]} does not vary in this run. Leave it out of --params.")
     write_text(files[0], covmat(forecast))
-    shown = params or _shown(forecast, sampled)
-    save(ellipses(forecast, shown, model.parameterization.labels()), files[1])
+    with NoLogging(logging.WARNING):  # GetDist's remarks on its bandwidths
+        figure = _figure(forecast, model, checked, kept, params or _shown(forecast, sampled))
+    save(figure, files[1])
     return forecast
 
 
-def _with_bounds_derived(info: Mapping[str, Any]) -> tuple[Any, dict[str, tuple[float, float]]]:
-    """The run's model, which also derives each parameter that `bounds` limits, and those bounds."""
+def _with_bounds_derived(
+    info: Mapping[str, Any],
+) -> tuple[Posterior, dict[str, tuple[float, float]]]:
+    """The run's posterior, which also derives each parameter that `bounds` limits, and those."""
     params, bounds = dict(info.get("params") or {}), {}
     for given in (info.get("theory") or {}).values():
         for name, limits in ((given or {}).get("bounds") or {}).items():
             params[name] = params.get(name)
             bounds[name] = limits
-    return model_of({**info, "params": params}), bounds
+    return Posterior({**info, "params": params}), bounds
+
+
+def _fit_and_check(posterior: Posterior, newton: Newton) -> tuple[Quadratic, Check]:
+    """The steps start again from any better point that the check meets."""
+    start = posterior.model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
+    for _ in range(MOST_RESTARTS):
+        best = newton.best_fit(start)
+        checked = check(posterior, newton.gaussian(best), newton.derived, *newton.linearised(best))
+        if posterior(start := checked.highest) < best.ln_posterior + 0.05:
+            return best, checked
+    raise InputError("The steps keep stopping short of the best fit. Move `ref` closer to it.")
 
 
 def covmat(forecast: Forecast) -> str:
-    """Cobaya reads the names in the first line, and MontePython those in the last comment."""
+    """Return the proposal matrix as text, with Cobaya's names and then MontePython's."""
     theirs = ", ".join(MONTEPYTHON_NAMES.get(name, name) for name in forecast.names)
     text = io.StringIO()
     # Derived parameters make the matrix singular, which a run that samples them could not bear.
-    matrix = forecast.covariance + 1e-6 * np.diag(forecast.errors**2)
+    matrix = forecast.proposal + 1e-6 * np.diag(np.diag(forecast.proposal))
     np.savetxt(text, matrix, "%.10e", header=f"{' '.join(forecast.names)}\n{theirs}")
     return text.getvalue()
 
 
 def _shown(forecast: Forecast, sampled: Sequence[str]) -> list[str]:
     """The headline parameters, and then sampled ones that do not just repeat them."""
-    correlation = np.abs(forecast.covariance / np.outer(forecast.errors, forecast.errors))
+    widths = np.sqrt(np.diag(forecast.proposal))
+    correlation = np.abs(forecast.proposal / np.outer(widths, widths))
     shown: list[int] = []
     for name in (*HEADLINE, *(n for n in sampled if n.endswith("A_IA")), *sampled):
         if name in forecast.names:
             index = forecast.names.index(name)
-            shown += [index] if (correlation[index, shown] < 1 - 1e-5).all() else []
+            shown += [index] if (correlation[index, shown] < 0.998).all() else []
     return [forecast.names[index] for index in shown[:MOST_SHOWN]]
 
 
-def ellipses(forecast: Forecast, names: Sequence[str], labels: Mapping[str, str]) -> Figure:
-    """The 68% and 95% ellipses of each pair, or for one parameter its Gaussian."""
-    count, rows = max(len(names) - 1, 1), [forecast.names.index(name) for name in names]
-    figure = Figure(figsize=(1.2 + 1.7 * count, 1 + 1.7 * count))
-    grid = figure.add_gridspec(count, count, hspace=0.08, wspace=0.08)
-    angle = np.linspace(0, 2 * np.pi, 100)
-    if len(rows) == 1:
-        axis, unit = figure.add_subplot(xlabel=f"${labels[names[0]]}$"), 4 * np.cos(angle)
-        axis.plot(forecast.best_fit[rows] + forecast.errors[rows] * unit, np.exp(-(unit**2) / 2))
-    for i, j in combinations(range(len(rows)), 2):
-        pair, axis = [rows[i], rows[j]], figure.add_subplot(grid[j - 1, i])
-        values, vectors = np.linalg.eigh(forecast.covariance[np.ix_(pair, pair)])
-        ellipse = vectors * np.sqrt(values.clip(0)) @ [np.cos(angle), np.sin(angle)]
-        for radius in RADII:
-            axis.fill(
-                *forecast.best_fit[pair, None] + radius * ellipse, color="C0", alpha=0.4, lw=0
-            )
-        axis.set(xlabel=f"${labels[names[i]]}$", ylabel=f"${labels[names[j]]}$")
-        axis.locator_params(nbins=3)
-        axis.label_outer()
-    return figure
+def _figure(
+    forecast: Forecast, model: Any, checked: Check, kept: np.ndarray, shown: Sequence[str]
+) -> Figure:
+    table = checked.samples[:, kept]
+    unique, weights = np.unique(table, axis=0, return_counts=True)
+    samples = as_getdist(forecast.names, [np.c_[weights, 0 * weights, unique]], model.info())
+    rows = [forecast.names.index(name) for name in shown]
+    if forecast.cuts:
+        labels = {one.name: one.latexLabel() for one in samples.paramNames.names}
+        dots = dict(zip(shown, table[:, rows].T, strict=True))
+        return unconstrained(dots, labels, forecast.cuts, described(forecast.cuts))
+    best, covariance = forecast.best_fit[rows], forecast.covariance[np.ix_(rows, rows)]
+    return ellipses(shown, best, covariance, samples, measured=checked.measured)

@@ -10,10 +10,13 @@ from ..arrays import Array
 from ..errors import InputError
 from ..likelihoods.shear import ShearLikelihood
 from ..theories import priors
+from .walls import WalledGaussian
 
 STEP = 0.05  # for derivatives, in each parameter's conditional σ
-MOST_STEPS = 60
-CONVERGED = 2e-4  # a gain in ln(posterior)
+MOST_STEPS = 150
+CONVERGED = 1e-7  # a gain in ln(posterior)
+NEGLIGIBLE = 1e-3  # the same, where the steps can go no further
+MOST_WALLS = 12  # that are found by meeting them
 MARGIN = 1e-4  # of a range, kept clear of its ends
 
 
@@ -23,7 +26,7 @@ class Quadratic(NamedTuple):
     x: Array
     ln_posterior: float
     gradient: Array
-    fisher: Array  # of the likelihoods, and of every prior that is not flat
+    fisher: Array  # of the likelihoods and the priors, to which a flat one adds nothing
     derived: Array
     derived_slopes: Array  # by sampled parameter (rows) and derived one
 
@@ -45,13 +48,9 @@ class Newton:
         widths, ends = np.array([_width(pdf) for pdf in model.prior.pdf]), priors.limits(model)
         self._spans = np.minimum(np.ptp(ends, axis=0), 10 * widths)
         self.low, self.high = _narrowed(ends, self._spans)
-        # Each prior counts as a Gaussian of its width. A flat one does not bend the posterior.
-        precisions = widths**-2
-        flat = np.array([pdf.dist.name == "uniform" for pdf in model.prior.pdf])
-        self._flat_priors, self._curved_priors = (
-            np.diag(precisions * flat),
-            np.diag(precisions * ~flat),
-        )
+        self._support = model.prior.bounds().T
+        # Walls that only show as a zero posterior, as planes: normal · x ≤ offset.
+        self._met: list[tuple[Array, float]] = []
         # Shear gives its Fisher matrix from the slopes of its prediction, and needs no second ones.
         self._shear = [
             one
@@ -60,30 +59,87 @@ class Newton:
         ]
 
     def best_fit(self, start: Array) -> Quadratic:
-        """Levenberg–Marquardt steps from `start`."""
-        first = self.expand(start.clip(self.low, self.high), 1e-3 * self._spans)
-        here, damping = self.expand(first.x, self.steps(first)), 0.1
+        """Take Levenberg–Marquardt steps from `start`, along any wall that they meet."""
+        self._met = []
+        start = start.clip(self.low, self.high)
+        here = self._climb(self.expand(start, self.steps(self.expand(start, 1e-3 * self._spans))))
+        while len(self._met) < MOST_WALLS:
+            aim = self._trial(here, 1e-3)
+            step = aim - here.x
+            if step @ (here.gradient - here.fisher @ step / 2) < NEGLIGIBLE:
+                break
+            beyond = here.x + 1e-2 * step
+            if self._allows(beyond) or not (wall := self._wall(here, beyond, start)):
+                break
+            self._met.append(wall)
+            here = self._climb(here)
+        return here
+
+    def _climb(self, here: Quadratic) -> Quadratic:
+        damping = 0.1
         for _ in range(MOST_STEPS):
             while (
                 gain := self.model.logpost(x := self._trial(here, damping)) - here.ln_posterior
             ) <= 0:
                 if (damping := 4 * damping) > 1e9:
                     return here
-            here, damping = self.expand(x, self.steps(here)), damping / 4
+            here, damping = self.expand(x, self.steps(here)), max(damping / 4, 1e-9)
             if gain < CONVERGED:
-                return here
-        raise InputError(f"No best fit was found in {MOST_STEPS} steps. Move `ref` closer to it.")
+                break
+        if gain > NEGLIGIBLE:
+            raise InputError(f"No best fit was found in {MOST_STEPS} steps. Move `ref` nearer.")
+        return here
 
-    def covariance(self, best: Quadratic) -> Array:
-        """Of the sampled and then the derived parameters.
+    def _allows(self, x: Array) -> bool:
+        return self.model.logpost(x) > -np.inf
 
-        Flat priors and bounds count too, or the errors would reach far beyond them.
-        """
-        bounded = best.derived_slopes[:, self._limited] * 12**0.5 / np.ptp(self._limits, axis=0)
-        slopes = np.hstack([np.eye(len(best.x)), best.derived_slopes[:, : len(self.derived)]])
-        precision = best.fisher + self._flat_priors + bounded @ bounded.T
-        covariance = slopes.T @ np.linalg.solve(precision, slopes)
-        return (covariance + covariance.T) / 2
+    def _wall(self, here: Quadratic, beyond: Array, inside: Array) -> tuple[Array, float] | None:
+        """The plane between `here` and `beyond`, from where parallel rays from `inside` meet it."""
+        ray = 0.05 * (beyond - inside)
+
+        def crossing(origin: Array) -> float:
+            near, far = -1.0, 1.0
+            if not self._allows(origin - ray) or self._allows(origin + ray):
+                return np.nan
+            for _ in range(25):
+                middle = (near + far) / 2
+                near, far = (middle, far) if self._allows(origin + middle * ray) else (near, middle)
+            return near
+
+        centre, sizes = crossing(beyond), 0.01 * self.steps(here)
+        normal = (centre - np.array([crossing(beyond + step) for step in np.diag(sizes)])) / sizes
+        if np.isnan(normal).any():
+            return None
+        return normal, normal @ (beyond + (centre - MARGIN) * ray)
+
+    def _walls(self, here: Quadratic, low: Array, high: Array) -> tuple[Array, Array, Array]:
+        """A box, the bounds made linear and the walls met, as limits on normals · (x − here.x)."""
+        limited = here.derived[self._limited]
+        met = np.reshape([normal for normal, _ in self._met], (-1, len(here.x)))
+        room = [offset - normal @ here.x for normal, offset in self._met]
+        return (
+            np.vstack([np.eye(len(here.x)), here.derived_slopes[:, self._limited].T, met]),
+            np.r_[low - here.x, self._limits[0] - limited, np.full(len(met), -np.inf)],
+            np.r_[high - here.x, self._limits[1] - limited, room],
+        )
+
+    def gaussian(self, best: Quadratic) -> WalledGaussian:
+        """Return the Gaussian that approximates the posterior at `best`, within its walls."""
+        walls = self._walls(best, *self._support)
+        return WalledGaussian(best.x, best.gradient, best.fisher, *walls, self._spans)
+
+    def linearised(self, best: Quadratic) -> tuple[Array, Array]:
+        """Return the sampled and derived parameters, and their slopes by each sampled one."""
+        count = len(self.derived)
+        slopes = np.hstack([np.eye(len(best.x)), best.derived_slopes[:, :count]])
+        return np.r_[best.x, best.derived[:count]], slopes
+
+    def at_edge(self, best: Quadratic) -> list[str]:
+        """Name the parameters that are at the end of their prior or `bounds` at `best`."""
+        names = self._sampled + [self._tracked[index] for index in self._limited]
+        _, low, high = (part[: len(names)] for part in self._walls(best, self.low, self.high))
+        near = np.minimum(-low, high) < 1e-3 * np.nan_to_num(high - low, posinf=1)
+        return list(dict.fromkeys(name for name, edge in zip(names, near, strict=True) if edge))
 
     def steps(self, near: Quadratic) -> Array:
         return STEP * (np.diag(near.fisher) + 12 / self._spans**2) ** -0.5
@@ -92,12 +148,8 @@ class Newton:
         """The top of the damped quadratic, within the box and the bounds made linear."""
         ranges = np.diag(self._spans**-2)
         root = np.linalg.inv(np.linalg.cholesky(here.fisher + 12 * damping * ranges)).T
-        limited = here.derived[self._limited]
-        edges = LinearConstraint(
-            np.vstack([root, here.derived_slopes[:, self._limited].T @ root]),
-            np.r_[self.low - here.x, self._limits[0] - limited],
-            np.r_[self.high - here.x, self._limits[1] - limited],
-        )
+        normals, low, high = self._walls(here, self.low, self.high)
+        edges = LinearConstraint(normals @ root, low, high)
         free = here.gradient @ root
         scale = float(np.linalg.norm(free)) + 1e-9
         unit = minimize(
@@ -129,7 +181,7 @@ class Newton:
                     hessian[i, j] = hessian[j, i] = twist / (offsets[i, i] * offsets[j, j])
         values, vectors = np.linalg.eigh(-hessian * np.outer(steps, steps))
         fisher = vectors * values.clip(0) @ vectors.T / np.outer(steps, steps)
-        fisher += slopes[:, count:] @ slopes[:, count:].T + self._curved_priors
+        fisher += slopes[:, count:] @ slopes[:, count:].T
         return Quadratic(x, centre[0], slopes[:, 0], fisher, centre[2:count], slopes[:, 2:count])
 
     def _differences(
@@ -147,12 +199,11 @@ class Newton:
         return 0 * centre, 0 * centre, step, centre[1]  # wedged between two edges
 
     def _values(self, x: Array) -> Array | None:
-        """ln(posterior), that less shear and the 1D priors, derived values, and predictions."""
+        """ln(posterior), that less shear, derived values, and predictions."""
         result = self.model.logposterior(x, as_dict=True)
         if result["logpost"] == -np.inf:
             return None
         rest = result["logpost"] - sum(result["loglikes"][str(one)] for one in self._shear)
-        rest -= result["logpriors"]["0"]
         predictions = [one.model.whitening @ one.prediction() for one in self._shear]
         values = dict(zip(self._sampled, x, strict=True)) | result["derived"]
         derived = [values[name] for name in self._tracked]

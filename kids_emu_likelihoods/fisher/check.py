@@ -1,0 +1,140 @@
+"""Whether the Fisher Gaussian describes the posterior, and what the posterior is where not."""
+
+import time
+from collections.abc import Callable
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from ..analysis.posterior import Posterior
+from ..arrays import Array
+from ..comparison.estimators import reweighted
+from . import importance
+from .walls import WalledGaussian
+
+# An error holds if the posterior's mean is this near the best fit, in σ, and its width this near.
+LARGEST_SHIFT = 0.3
+LARGEST_WIDTH_ERROR = 0.1
+# The shares within a pair's two ellipses, and how far the posterior's may be from them.
+LEVELS, LEVEL_ERRORS = np.array([0.68, 0.95]), np.array([0.05, 0.025])
+RADII = np.sqrt(-2 * np.log(1 - LEVELS))  # in σ
+SAMPLES = 5000
+FEWEST_EFFECTIVE = 1000  # with fewer, the weights are too uneven to trust
+# Processor seconds: for a point, and to spare. A slower posterior is tested at a few points only.
+SLOWEST, PATIENCE = 3e-3, 5.0
+FEW_POINTS = 200
+LEAST_FRACTION = 0.7  # of those few that must stay effective
+
+
+class Check(NamedTuple):
+    """The outcome for the sampled and then the derived parameters.
+
+    `samples`, of shape (samples, parameters), have equal weights. They are the posterior's if
+    `measured`, and otherwise the Gaussian's. `holds` is square: its diagonal says which errors
+    hold, and the rest which ellipses do.
+    """
+
+    samples: Array
+    measured: bool
+    holds: np.ndarray
+    highest: Array  # the sampled parameters at the best point that was met
+
+
+class _TooSlow(Exception):
+    """The posterior cannot be sampled in a few minutes."""
+
+
+def check(
+    posterior: Posterior, gaussian: WalledGaussian, derived: list[str], best: Array, slopes: Array
+) -> Check:
+    """Test the errors of `gaussian` against the posterior that it approximates.
+
+    Parameters
+    ----------
+    derived
+        The names of the derived parameters.
+    best
+        The sampled and then the derived parameters at the best fit.
+    slopes
+        Their derivatives, of shape (sampled parameters, all parameters).
+    """
+    random = np.random.default_rng(0)
+    draws = gaussian.draw(SAMPLES, random)
+    covariance = slopes.T @ gaussian.moments[1] @ slopes
+    linear = best + (draws - gaussian.best) @ slopes
+    try:
+        found = importance.sample(_timed(posterior), posterior.model.prior.pdf, draws, random)
+    except _TooSlow:
+        points = draws[:FEW_POINTS]
+        ln_posterior, exact = _evaluated(posterior, points, derived)
+        confirmed = _confirmed(linear, exact, ln_posterior - gaussian.ln_density(points), best)
+        holds = _holds(linear, best, covariance) & np.outer(confirmed, confirmed)
+        return Check(linear, False, holds, points[ln_posterior.argmax()])
+
+    highest = found.points[found.ln_posterior.argmax()]
+    if found.effective < FEWEST_EFFECTIVE:
+        return Check(linear, False, np.zeros(covariance.shape, bool), highest)
+    # Evenly spaced in the cumulative weight, which adds the least noise.
+    rows = found.weights.cumsum().searchsorted((np.arange(SAMPLES) + 0.5) / SAMPLES)
+    unique, repeats = np.unique(rows, return_inverse=True)
+    points = found.points[unique]
+    samples = (_evaluated(posterior, points, derived)[1] if derived else points)[repeats]
+    return Check(samples, True, _holds(samples, best, covariance), highest)
+
+
+def _timed(posterior: Posterior) -> Callable[[Array], Array]:
+    """`posterior`, in batches that start small, and raising `_TooSlow` once it falls behind."""
+    spare = PATIENCE
+
+    def timed(points: Array) -> Array:
+        nonlocal spare
+        values = []
+        for some in np.split(points, [2, 8, 48, *range(240, len(points), 960)]):
+            start = time.process_time()
+            with np.errstate(over="ignore"):  # in the far tails of a prior
+                values.append(posterior(some))
+            if (spare := spare + SLOWEST * len(some) - (time.process_time() - start)) < 0:
+                raise _TooSlow
+        return np.concatenate(values)
+
+    return timed
+
+
+def _evaluated(posterior: Posterior, points: Array, derived: list[str]) -> tuple[Array, Array]:
+    """ln(posterior), and the sampled and derived parameters. A rejected point has NaNs."""
+    results = [posterior.model.logposterior(point, as_dict=True) for point in points]
+    values = [[one["derived"].get(name, np.nan) for name in derived] for one in results]
+    return np.array([one["logpost"] for one in results]), np.hstack([points, values])
+
+
+def _agree(shift: Array, width_ratio: Array, noise: tuple[Array, Array] | Array) -> np.ndarray:
+    shifted = np.abs(shift) + noise[0] <= LARGEST_SHIFT
+    return shifted & (np.abs(width_ratio - 1) + noise[1] <= LARGEST_WIDTH_ERROR)
+
+
+def _holds(samples: Array, best: Array, covariance: Array) -> np.ndarray:
+    """Which errors and ellipses around `best` describe `samples`."""
+    errors = np.sqrt(np.diag(covariance))
+    with np.errstate(divide="ignore", invalid="ignore"):  # a derived parameter may be constant
+        pulls, correlation = (samples - best) / errors, covariance / np.outer(errors, errors)
+        alone = _agree(pulls.mean(axis=0), pulls.std(axis=0), np.zeros(2))
+    holds = np.outer(alone, alone)
+    for i, j in combinations(np.flatnonzero(alone), 2):
+        if (rest := 1 - correlation[i, j] ** 2) > 1e-9:  # or one is a function of the other
+            squared = pulls[:, i] ** 2 + (pulls[:, j] - correlation[i, j] * pulls[:, i]) ** 2 / rest
+            shares = np.mean(squared[:, None] < RADII**2, axis=0)
+            holds[i, j] = holds[j, i] = (np.abs(shares - LEVELS) <= LEVEL_ERRORS).all()
+    return holds
+
+
+def _confirmed(linear: Array, exact: Array, ln_ratio: Array, best: Array) -> np.ndarray:
+    """Which errors survive reweighting the Gaussian's first few samples, noise included."""
+    shares = softmax(ln_ratio) if np.isfinite(ln_ratio).any() else np.ones(len(ln_ratio))
+    if 1 / (shares @ shares) < LEAST_FRACTION * len(shares):
+        return np.zeros(len(best), bool)
+    shift, ratio = reweighted(linear[: len(exact)], np.nan_to_num(exact), ln_ratio)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        offset = (linear.mean(axis=0) - best) / linear.std(axis=0)
+        return _agree(offset - shift.value, 1 / ratio.value, (2 * shift.error, 2 * ratio.error))
