@@ -12,7 +12,7 @@ from pathlib import Path
 from .errors import InputError
 from .example_files import copy_example, examples
 from .files import require_free
-from .runner import under_mpi
+from .runner import ending_all_ranks, under_mpi
 
 DISAGREEMENT = 3  # the exit status, after 1 for an error and 2 for bad usage
 
@@ -205,7 +205,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
             # Cobaya would start MPI, which is slow, and aborts on a full disk or a login node.
             set_mpi_disabled()
-        args.run(args)
+        with ending_all_ranks():
+            args.run(args)
     except (InputError, OSError) as error:
         sys.exit(f"kids-emu: {error}")
     except Exception as error:

@@ -153,7 +153,7 @@ def test_it_reads_the_covmat_of_fisher(checkout, kv450_data):
     forecast = fisher("kv450.yaml", output="mine")
     output = montepython(checkout, example(checkout, "kv450"), "-c", "mine.covmat", "-N", "20")
     assert "20 steps done" in output
-    variance = forecast.errors[forecast.names.index("ln_A_s_1e10")] ** 2
+    variance = np.diag(forecast.proposal)[forecast.names.index("ln_A_s_1e10")]
     first = re.search(r"\[\[ *(\S+)", output[output.rindex("ln10^{10}A_s'") :])[1]
     assert float(first) == pytest.approx(variance, rel=0.01)
 

@@ -57,8 +57,8 @@ def compare(
         info = read_yaml(Path(run))
     if not is_emulated(info):
         raise InputError(
-            f"{run} has no emulator to check. Make its theory kids_emu_likelihoods.Emulator or "
-            "MopedEmulator, or give two chains to compare."
+            f"{run} has no emulator to check, as its only theory. Make that "
+            "kids_emu_likelihoods.Emulator or MopedEmulator, or give two chains to compare."
         )
     prefix = Chain.prefix_of(info, Path(run))
     exact_prefix = prefix.with_name(f"{prefix.name}_class")
