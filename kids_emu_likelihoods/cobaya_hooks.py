@@ -11,11 +11,13 @@ from functools import cache, wraps
 from typing import Any
 
 import numpy as np
+from cobaya.log import LoggedError
 from cobaya.model import Model
 from cobaya.samplers.minimize import Minimize
 from cobaya.tools import resolve_packages_path
 
 from .arrays import Array
+from .errors import InputError
 
 REJECTED = -1e300  # below this, the minimiser's ln(posterior) stands for −∞
 
@@ -33,12 +35,14 @@ class Post:
 class Assembly:
     """A Cobaya model whose components exist, and are about to be given their parameters.
 
-    A component may add to `then` what it has to do once Cobaya has shared those out.
+    A component may add to `then` what it has to do once Cobaya has shared those out, and to
+    `withheld` the parameters that Cobaya must not offer to any theory.
     """
 
     model: Any
     post: Post | None
     then: list[Callable[[], None]] = field(default_factory=list)
+    withheld: set[str] = field(default_factory=set)
 
     def assign(self, theory: Any, names: Iterable[str]) -> None:
         """Make `names` the input parameters of `theory`, whatever Cobaya had chosen."""
@@ -53,27 +57,33 @@ class Assembly:
 
 
 @cache
-def install() -> None:
+def install(*steps: Callable[[Assembly], None]) -> None:
     """Hook into Cobaya, once.
 
     Cobaya shares out parameters with no word to the components, and takes from a theory each
     one that a likelihood names. So each of ours gets a call of `join_run` at that moment.
+    The `steps` then act on the whole run, also where only the chain in `post` has one of ours.
     """
     assign_params, minimise = Model._assign_params, Minimize.run
 
     @wraps(assign_params)
     def assign_with_ours(model: Any, likelihoods: Any, theories: Any, stored: Any) -> None:
         ours = [one for one in reversed(model.components) if hasattr(one, "join_run")]
-        assembly = Assembly(model, _post(model, stored) if ours else None)
-        owners: list[Any] = []
-        for component in ours:
-            with component.reporting():
+        assembly = Assembly(model, _post(model, stored))
+        kept = assembly.post.likelihoods if assembly.post else {}
+        if not (ours or any(is_ours(*entry) for entry in kept.items())):
+            assign_params(model, likelihoods, theories, stored)
+            return
+        try:
+            for component in ours:
                 component.join_run(assembly)
-            owners += [component] * (len(assembly.then) - len(owners))
-        assign_params(model, likelihoods, theories, stored)
-        for component, finish in zip(owners, assembly.then, strict=True):
-            with component.reporting():
+            assign_params(model, likelihoods, theories, {*(stored or ()), *assembly.withheld})
+            for step in steps:
+                step(assembly)
+            for finish in assembly.then:
                 finish()
+        except InputError as error:
+            raise LoggedError(model.log, "%s", str(error)) from None
 
     @wraps(minimise)
     def minimise_with_step(sampler: Any) -> Any:
@@ -83,6 +93,11 @@ def install() -> None:
 
     Model._assign_params = assign_with_ours  # type: ignore[method-assign, assignment]
     Minimize.run = minimise_with_step  # type: ignore[method-assign, assignment]
+
+
+def is_ours(name: str, options: Mapping[str, Any]) -> bool:
+    """Whether the component with this name and these options in a yaml is of this package."""
+    return str(options.get("class") or name).startswith("kids_emu_likelihoods.")
 
 
 def packages_path() -> str | None:
@@ -103,9 +118,8 @@ def options_being_installed() -> list[dict[str, Any]]:
 
 
 def _post(model: Any, stored: Iterable[str] | None) -> Post | None:
-    if stored is None:
+    if stored is None or not (known := _locals_of("cobaya.post", "post")):
         return None
-    known = _locals_of("cobaya.post", "post")
     likelihoods = known["out_combined"]["likelihood"]
     kept = {name: given for name, given in likelihoods.items() if name not in model.likelihood}
     return Post(frozenset(stored), known["info_in"].get("theory") or {}, kept)

@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from cobaya.log import LoggedError
-from cobaya.theories.classy import classy
 from cobaya.theory import Theory
 
 from . import cobaya_hooks
-from .cosmology.parameters import ALIASES
 from .errors import InputError
 from .files import checksum, fingerprint
-from .theories.sharing import share_with_stock_classy
+from .likelihoods.overlap import require_independent
+from .theories.sharing import aliases, share_with_stock_theories
 
-cobaya_hooks.install()
+cobaya_hooks.install(share_with_stock_theories, require_independent)
 
 
 class Component(Theory):
@@ -76,9 +75,6 @@ class Component(Theory):
 
     def join_run(self, assembly: cobaya_hooks.Assembly) -> None:
         """Meet the run's other components, before Cobaya shares out the parameters."""
-        first = next(c for c in reversed(assembly.model.components) if isinstance(c, Component))
-        if self is first:
-            assembly.then.append(lambda: share_with_stock_classy(assembly))
 
     def check_options(self) -> None:
         """Refuse options that the defaults could not follow, or that a run on other files saved."""
@@ -98,15 +94,11 @@ class Component(Theory):
             raise LoggedError(self.log, "%s", str(error)) from None
 
 
-@cache
-def aliases() -> Mapping[str, str]:
-    """From the other names that Cobaya's users give parameters, to CLASS's."""
-    return classy.get_defaults()["renames"] | ALIASES
-
-
-def under_class_names(params: Mapping[str, Any]) -> dict[str, Any]:
-    """`params` with each alias replaced."""
-    names = [aliases().get(name, name) for name in params]
+def under_class_names(
+    params: Mapping[str, Any], renames: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """`params` with each alias replaced, from a theory's `renames` if they are given."""
+    names = [(renames or aliases()).get(name, name) for name in params]
     if twice := [name for name in names if names.count(name) > 1]:
         raise InputError(f"{twice[0]} is given twice, under two names. Remove one.")
     return dict(zip(names, params.values(), strict=True))

@@ -9,11 +9,8 @@ from cobaya.post import post
 from cobaya.theory import Theory
 from helpers import model, only, uniform
 
-from kids_emu_likelihoods import cobaya_hooks
-
 
 def test_the_private_names_that_are_used():
-    cobaya_hooks.install()
     arguments = list(inspect.signature(Model._assign_params).parameters)
     assert arguments == ["self", "info_likelihood", "info_theory", "dropped_theory_params"]
     code = inspect.unwrap(post).__code__
@@ -29,7 +26,6 @@ def test_a_run_with_none_of_our_components_is_left_alone():
         def get_allow_agnostic(self):
             return True
 
-    cobaya_hooks.install()
     info = {"theory": {"any": Any}, "likelihood": {"named": "lambda h: 0"}}
     run = get_model(info | {"params": {"h": uniform(0, 1), "x": uniform(0, 1)}})
     assert only(run.theory).input_params == ["x"]

@@ -11,6 +11,7 @@ from cobaya.yaml import yaml_dump
 from helpers import example
 from scipy.optimize import minimize
 
+import kids_emu_likelihoods
 from kids_emu_likelihoods import LIKELIHOODS, THEORIES
 
 
@@ -67,6 +68,10 @@ def test_doc_and_bib(name, capsys):
 
     doc_script([f"kids_emu_likelihoods.{name}"])
     assert ("physics:" if name in THEORIES else "stop_at_error:") in capsys.readouterr().out
+    # Cobaya takes a public class attribute for one more option.
+    for base in getattr(kids_emu_likelihoods, name).__mro__:
+        if base.__module__.startswith("kids_emu_likelihoods"):
+            assert not base.get_class_options()
     bib_script([f"kids_emu_likelihoods.{name}"])
     assert capsys.readouterr().out.count("@") >= (1 if name == "CosmicShear" else 2)
 

@@ -35,9 +35,10 @@ def supernovae(**changes):
 
 
 def shear(theory, output, **options):
+    survey = {"nz": {"edges": [0.1, 0.6, 1.2]}, "physics": "hmcode2016"}
     return {
         "theory": block({theory: {"physics": "hmcode2016"} | options}),
-        "likelihood": block({"CosmicShear": {"simulate": {"nz": {"edges": [0.1, 0.6, 1.2]}}}}),
+        "likelihood": block({"CosmicShear": {"simulate": survey}}),
         "params": {n: v for n, v in PLANCK.items() if n != "ln_A_s_1e10"}
         | {"S8": uniform(0.5, 1) | {"proposal": 0.02, "ref": 0.76}, "sigma8": None}
         | {"shear_A_IA": uniform(-3, 3) | {"proposal": 0.5}},

@@ -18,7 +18,8 @@ from kids_emu_likelihoods.theories.surrogates import stored_in
 from kids_emu_likelihoods.theories.trained_files import load_emulator
 
 FOLDER = Path(__file__).with_name("formats")
-SHEAR = {"CosmicShear": {"simulate": {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 3}}}
+SURVEY = {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 3, "physics": "hmcode2016"}
+SHEAR = {"CosmicShear": {"simulate": SURVEY}}
 PARAMS = {"omega_cdm": uniform(0.1, 0.14), "S8": uniform(0.7, 0.82), "shear_A_IA": 0}
 
 

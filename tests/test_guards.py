@@ -73,6 +73,25 @@ def test_supernovae_are_not_counted_twice(cobaya_packages, tmp_path):
     assert len(swapped.samples(combined=True)) == 2
 
 
+def test_post_knows_our_likelihoods_that_the_chain_keeps(
+    cobaya_packages, kv450_data, kids1000_data, tmp_path
+):
+    info = example("kv450", sampler={"evaluate": None}, output=str(tmp_path / "c"))
+    info["likelihood"] |= block({"JLABinned": {}})
+    run(info)
+
+    def add(likelihood, **params):
+        job = {"suffix": "more", "add": {"likelihood": block(likelihood), "params": params}}
+        rest = {"force": True, "packages_path": cobaya_packages}
+        return post({"output": info["output"], "post": job} | rest)[1].samples(combined=True)
+
+    with pytest.raises(LoggedError, match="same supernovae"):
+        add({"sn.union3": {}})
+    with pytest.raises(LoggedError, match="same KiDS galaxies"):
+        add({"KiDS1000COSEBIs": {}}, k1000_A_IA=0, **{f"k1000_uz{i}": 0 for i in range(1, 6)})
+    assert len(add({"CosmicShear": {"simulate": True}}, shear_A_IA=0)) == 1
+
+
 @pytest.mark.parametrize(
     ("name", "option"),
     [("KV450", "allow_overlap"), ("KiDS450", "resetting_bias"), ("JLA", "log_det")],
@@ -188,6 +207,27 @@ def test_simulated_data_have_the_runs_physics(physics, params):
         return -2 * run.loglike([0])[0]
 
     assert chi2() < 0.01 < 10 < chi2(physics="hmcode2016")
+
+
+@pytest.mark.parametrize(
+    ("physics", "extra_args", "params", "truth"),
+    [
+        ("hmcode2020", {"log10T_heat_hmcode": 8.2, "w0_fld": -0.8}, {}, {}),
+        ("hmcode2016", {"c_min": 2.2}, {}, {}),
+        ("halofit", {}, {"mnu": 0.3}, {}),
+        ("halofit", {}, {"m_ncdm": {"value": 0.06, "renames": "mnu"}}, {"m_ncdm": 0.06}),
+    ],
+)
+def test_simulated_data_have_what_the_run_holds_fixed(physics, extra_args, params, truth):
+    likelihood = {"CosmicShear": {"simulate": {"area": 15000, "truth": TRUTH | truth}}}
+    theory = {"Emulator": {"physics": physics, "extra_args": extra_args}}
+    assert -2 * model(theory, likelihood, TRUTH | params).loglike([0])[0] < 0.01
+
+
+def test_simulated_data_have_a_setting_that_the_trained_physics_lacks(classy):
+    likelihood = {"CosmicShear": {"simulate": {"area": 5000, "truth": TRUTH}}}
+    run = model({"CLASS": HMCODE | {"extra_args": {"alpha_s": 0.05}}}, likelihood, TRUTH)
+    assert -2 * run.loglike([0])[0] < 0.05
 
 
 @pytest.mark.parametrize("code", ["camb", "classy"])

@@ -92,12 +92,13 @@ def test_backgrounds_that_are_refused(theory, params, message):
 def test_a_universe_without_a_big_bang_is_rejected_aloud(caplog):
     run = model({"Emulator": {}}, {"JLABinned": {}}, {"Omega_m": 0.1, "Omega_k": uniform(-1, 1)})
     assert run.logpost([-0.9]) == -np.inf < run.logpost([-0.2])
-    assert "no big bang" in caplog.text
+    assert "no hot big bang" in caplog.text
 
 
 def test_agrees_with_cobaya_over_the_whole_prior(packages):
     shared = {f"{name}_jla": f"lambda jla_{name}: jla_{name}" for name in ("alpha", "beta")}
-    both = model(FLUID, {"JLA": {}, "sn.jla": {}}, WCDM | shared, packages_path=str(packages))
+    likelihoods = {"JLA": {"allow_overlap": True}, "sn.jla": {}}
+    both = model(FLUID, likelihoods, WCDM | shared, packages_path=str(packages))
     near = np.random.default_rng(0).normal(list(FIDUCIAL.values()), [0.05, 0.2, 0.01, 0.1], (15, 4))
     names = list(both.parameterization.sampled_params())
     points = [dict(zip(FIDUCIAL, row, strict=True)) for row in near]
@@ -179,7 +180,7 @@ def test_the_table_must_be_in_the_order_of_the_matrices(packages, tmp_path):
 def test_bad_options(packages):
     with pytest.raises(LoggedError, match="only at a fixed covariance"):
         jla(packages, marginalise=["alpha"])
-    with pytest.raises(LoggedError, match="same JLA supernovae"):
+    with pytest.raises(LoggedError, match="same supernovae"):
         model(FLUID, {"JLA": {}, "JLABinned": {}}, WCDM, packages_path=str(packages))
 
 

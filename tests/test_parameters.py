@@ -81,10 +81,22 @@ def test_class_is_asked_for_the_parameters_that_no_list_has(classy, code):
     assert only(run.theory).input_params == ["omega_cdm", "DM_annihilation_efficiency"]
 
 
-@pytest.mark.parametrize("name", ["alpha_s", "N_ur", "nnu", "w0_fld", "theta_s_100"])
+@pytest.mark.parametrize("name", ["alpha_s", "N_ur", "Neff", "nnu", "w0_fld", "theta_s_100"])
 def test_a_named_parameter_that_the_emulator_lacks_is_refused(name):
     with pytest.raises(LoggedError, match=name):
         model({"Emulator": HMCODE}, SIMULATED | {"named": f"lambda {name}: 0"}, FIXED | {name: 1})
+
+
+@pytest.mark.parametrize(("code", "name"), [("classy", "omk"), ("camb", "Omega_k")])
+def test_a_named_parameter_that_a_stock_theory_does_not_know_is_refused(code, name):
+    pytest.importorskip(code, reason=f"needs {code}")
+    likelihoods = {"JLABinned": {}, "named": f"lambda {name}: 0"}
+    with pytest.raises(LoggedError, match=f"does not know {name}"):
+        model({code: {}}, likelihoods, {"H0": 70, name: 0.1})
+    own = {"classy": "Omega_k", "camb": "omk"}[code]
+    params = {"H0": 70, own: f"lambda {name}: {name}"}
+    flat, curved = (model({code: {}}, likelihoods, params | {name: k}) for k in (0, 0.1))
+    assert abs(flat.loglike([])[0] - curved.loglike([])[0]) > 0.1
 
 
 def test_a_named_parameter_that_defines_another_is_not_given_twice():

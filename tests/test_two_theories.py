@@ -75,6 +75,29 @@ def test_two_cosmologies_are_refused(params, extra_args, message):
         beside("camb", params, extra_args=extra_args)
 
 
+def test_the_code_supplies_the_sound_horizon():
+    camb = pytest.importorskip("camb", reason="needs camb")
+    found = beside("camb", {"YHe": 0.28, "rdrag": None}).logposterior([0.055], True)["derived"]
+    given = camb.set_params(H0=found["H0"], ombh2=0.0224, omch2=0.12, YHe=0.28)
+    assert found["rdrag"] == pytest.approx(camb.get_background(given).get_derived_params()["rdrag"])
+
+
+def test_post_gives_feedback_to_the_emulator_alone(tmp_path):
+    pytest.importorskip("camb", reason="needs camb")
+    params = SHARED | TAU | {"H0": 67, "mnu": 0.06}
+    del params["shear_A_IA"]
+    theory = {"camb": {"extra_args": CODES["camb"][0]}}
+    info = {"theory": theory, "likelihood": {"cmb": CMB}, "params": params}
+    run(info | {"sampler": {"evaluate": None}, "output": str(tmp_path / "c")})
+    added = {"theory": block({"Emulator": {"physics": "hmcode2020"}})}
+    added["likelihood"] = block({"CosmicShear": {"simulate": {"physics": "hmcode2016"}}})
+    added["params"] = {"shear_A_IA": 0.3, "HMCode_logT_AGN": 8.1}
+    job = {"output": str(tmp_path / "c"), "post": {"suffix": "shear", "add": added}}
+    alone = model(added["theory"], added["likelihood"], SHARED | added["params"] | {"H0": 67})
+    (chi2,) = post(job)[1].samples(combined=True)[f"chi2__{SHEAR}"]
+    assert chi2 == pytest.approx(-2 * alone.loglike([])[0], rel=1e-6)
+
+
 def test_post_adds_shear_to_a_cmb_chain(code, tmp_path, monkeypatch):
     extra_args, own = CODES[code]
     params = SHARED | TAU | own | dict.fromkeys(["H0", "omegam", "zrei"])

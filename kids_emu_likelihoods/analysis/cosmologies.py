@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..component import aliases, under_class_names
+from ..component import under_class_names
 from ..cosmology.parameters import VARIES, equivalents
 from ..errors import InputError
 from ..numbers import FLOATS
 from ..theories.evaluator import Evaluator, OutOfRange
+from ..theories.sharing import aliases
 from ..theories.trained_files import load_emulator
 
 BATCH = 48  # points at a time, so that the work stays in the processor's cache

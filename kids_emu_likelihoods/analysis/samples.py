@@ -14,8 +14,8 @@ from cobaya.parameterization import get_literal_param_ranges
 from getdist import MCSamples
 
 from ..arrays import Array
-from ..component import aliases
 from ..errors import InputError
+from ..theories.sharing import aliases
 from .corner import mathtext
 
 FEWEST_ROWS = 20

@@ -6,11 +6,9 @@ from typing import Any
 from cobaya.likelihood import Likelihood
 
 from ..arrays import Array
-from ..cobaya_hooks import Assembly
 from ..component import Component
 from ..compression.problem import Compressible
 from ..files import fingerprint
-from .overlap import require_independent
 
 
 class DataLikelihood(Component, Likelihood):
@@ -69,7 +67,3 @@ class DataLikelihood(Component, Likelihood):
         if unknown := set(nuisance) - known:
             raise TypeError(f"{self} has no parameter {unknown.pop()}. It has {sorted(known)}.")
         return self.predict(self.current_state["params"] | nuisance)
-
-    def join_run(self, assembly: Assembly) -> None:
-        super().join_run(assembly)
-        require_independent(assembly)

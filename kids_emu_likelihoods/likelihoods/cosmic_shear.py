@@ -19,7 +19,7 @@ from ..surveys.analytic_nz import binned_sources, table_file
 from ..surveys.data_files import bins_in, read_measurements
 from ..surveys.simulated import DEFAULTS, simulate
 from ..theories.trained_files import trained_file
-from .fiducial import PHYSICS, fiducial, fiducial_of_run
+from .fiducial import PHYSICS, fiducial_of_run
 from .plausibility import require_plausible
 from .shear import ShearLikelihood
 
@@ -132,11 +132,9 @@ class CosmicShear(ShearLikelihood):
                 f"`truth` cannot set {stray[0]}: of the nuisance parameters it takes only {name}. "
                 "The true shifts and calibrations are `dz_mean` and `m_mean`."
             )
-        if physics := description.pop("physics", None):
-            cosmology, truth = fiducial(truth, physics)
-        else:
-            deepest = binned_sources(description.get("nz"))[0].z[-1] + 2 * MARGIN
-            cosmology, truth = fiducial_of_run(truth, self._run, deepest)
+        deepest = binned_sources(description.get("nz"))[0].z[-1] + 2 * MARGIN
+        physics = description.pop("physics", None)
+        cosmology, truth = fiducial_of_run(truth, physics, self._run, deepest)
         survey = simulate(description, cosmology, A_IA, dz=self.dz_mean, m=self.m_mean)
         self.mpi_info("These data are SIMULATED, for %s.", truth | {name: A_IA})
         return survey

@@ -1,7 +1,6 @@
 """The cosmology that simulated data are made from, and that real data are checked against."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,9 @@ from ..component import under_class_names
 from ..cosmology import names
 from ..cosmology.interface import Cosmology, Grid
 from ..cosmology.neutrinos import implied_neutrinos
-from ..cosmology.parameters import MASSES, VARIES, equivalents, without
+from ..cosmology.parameters import MASSES, VARIES, equivalents, fixed, without
 from ..errors import InputError
+from ..theories.base import CosmologyTheory
 from ..theories.emulator import Emulator
 from ..theories.evaluator import Evaluator, OutOfRange
 from ..theories.settings import matching_physics
@@ -29,12 +29,20 @@ USUAL = {"log10T_heat_hmcode": 7.8, "c_min": 3.13, "w0_fld": -1, "wa_fld": 0, "m
 Truth = tuple[Cosmology, dict[str, float]]  # with its parameters, under CLASS's names
 
 
-def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> Truth:
-    """Emulate the cosmology with the parameters `truth`, and usual values of the rest."""
+def fiducial(
+    truth: Mapping[str, Any], physics: str = PHYSICS, held: Mapping[str, float] | None = None
+) -> Truth:
+    """Emulate the cosmology with the parameters `truth`.
+
+    The others have their values in `held`, or else their usual ones.
+    """
     trained = load_emulator(physics).physics
     needed = {name for one in (*trained.inputs, "S8") for name in equivalents(one)}
-    needed = needed.difference(*map(equivalents, trained.defaults))
-    given = _completed(truth, {n: v for n, v in (TRUTH | USUAL).items() if n in needed})
+    middles = {name: sum(trained.hull[name]) / 2 for name in trained.inputs}
+    usual = _over(TRUTH | USUAL, middles)
+    usual = without(usual, [name for one in trained.defaults for name in equivalents(one)])
+    usual = _over(held or {}, usual)
+    given = _completed(truth, {name: value for name, value in usual.items() if name in needed})
     remedy = "To simulate with other physics, name it under `simulate`."
     try:
         point = Evaluator(given, physics, {}, power=True)({})
@@ -47,24 +55,33 @@ def fiducial(truth: Mapping[str, Any], physics: str = PHYSICS) -> Truth:
     return point.cosmology, given
 
 
-def fiducial_of_run(truth: Mapping[str, Any], model: Any, z_max: float) -> Truth:
-    """The same with the physics of a Cobaya `model`, whose P(k,z) is needed to `z_max`.
+def fiducial_of_run(
+    truth: Mapping[str, Any], physics: str | None, model: Any, z_max: float
+) -> Truth:
+    """The same for a Cobaya `model`, whose P(k,z) is needed to `z_max`.
 
-    It is emulated wherever a trained file has that physics, so that the data stay the same when
-    the theory's name is swapped.
+    Unless `physics` is named, the run's own is used, with whatever the run holds fixed beyond
+    the parameters of `TRUTH`. It is emulated wherever a trained file has that physics, so that
+    the data stay the same when the theory's name is swapped.
     """
     theories = [one for one in model.theory.values() if isinstance(one, BoltzmannBase)]
-    if not theories:
-        raise InputError("The run has no Boltzmann theory. Name a `physics` under `simulate`.")
-    theory: Any = max(theories, key=lambda one: isinstance(one, Emulator))
-    if isinstance(theory, Emulator):
-        return fiducial(truth, theory.physics or matching_physics(theory.settings(model)))
-    physics, settings = getattr(theory, "physics", None), settings_of(theory, model)
-    with suppress(InputError):
-        physics = physics or matching_physics(settings)
+    theory: Any = max(theories, key=lambda one: isinstance(one, Emulator), default=None)
+    if ours := isinstance(theory, CosmologyTheory):
+        truth = under_class_names(truth, theory.renames)
     if physics:
         return fiducial(truth, physics)
+    if not theory:
+        raise InputError("The run has no Boltzmann theory. Name a `physics` under `simulate`.")
+    settings = theory.settings(model) if ours else settings_of(theory, model)
+    physics = theory.physics if ours else None
+    held = without(fixed(settings), [name for one in TRUTH for name in equivalents(one)])
+    if isinstance(theory, Emulator):
+        return fiducial(truth, physics or matching_physics(settings), held)
+    if physics := _emulated_physics(settings, physics):
+        return fiducial(truth, physics, held)
 
+    if ours:
+        settings = _over(settings, theory.implied_settings())
     massive = any(settings.get(name) is VARIES for name in MASSES)
     given = _completed(truth, TRUTH | ({"mnu": USUAL["mnu"]} if massive else {}))
     kept = {name: value for name, value in settings.items() if value is not VARIES}
@@ -73,13 +90,25 @@ def fiducial_of_run(truth: Mapping[str, Any], model: Any, z_max: float) -> Truth
         own = in_camb_names({"mnu": kept.get("mnu", USUAL["mnu"])} | given)
         settings = without(kept, ("As", "sigma8")) | own
     else:
-        settings = without(kept, [other for name in given for other in equivalents(name)]) | given
+        settings = _over(given, kept)
         settings |= implied_neutrinos(settings)
     k_max = max(K_MAX, *(float(settings.get(name, 0)) for name in ("kmax", "P_k_max_1/Mpc")))
     extent = Grid(np.array([z_max]), np.array([k_max]))
     return computed_by(theory, settings, extent, nonlinear=True), given
 
 
+def _emulated_physics(settings: Mapping[str, Any], physics: str | None) -> str | None:
+    """The trained physics that has all of a Boltzmann code's `settings`, if there is one."""
+    try:
+        return Evaluator(_over(settings, TRUTH), physics, {}, power=True).physics
+    except InputError:
+        return None
+
+
+def _over(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    return {n: v for n, v in usual.items() if given.keys().isdisjoint(equivalents(n))} | dict(given)
+
+
 def _completed(truth: Mapping[str, Any], usual: Mapping[str, float]) -> dict[str, float]:
     given = {n: options.number(f"truth: {n}", v) for n, v in under_class_names(truth).items()}
-    return {n: v for n, v in usual.items() if given.keys().isdisjoint(equivalents(n))} | given
+    return _over(given, usual)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from cobaya.input import update_info
 from cobaya.likelihood import LikelihoodCollection
+from cobaya.theory import TheoryCollection
 from cobaya.tools import str_to_list
 
 from ..arrays import Array
-from ..cobaya_hooks import Assembly
+from ..cobaya_hooks import Assembly, is_ours, packages_path
 from ..cosmology.parameters import without
 from ..errors import InputError
 from ..lensing.survey import Survey
@@ -87,16 +88,21 @@ def require_independent(assembly: Assembly) -> None:
 
 
 def _entry(name: str, likelihood: Any) -> _Entry:
-    is_ours = hasattr(likelihood, "join_run")
-    allowed = is_ours and bool(getattr(likelihood, "allow_overlap", False))
-    galaxies = getattr(likelihood, "galaxies", None) if is_ours else None
-    return _Entry(name, is_ours, allowed, likelihood.type_list, galaxies)
+    ours = hasattr(likelihood, "join_run")
+    allowed = ours and bool(getattr(likelihood, "allow_overlap", False))
+    galaxies = getattr(likelihood, "galaxies", None) if ours else None
+    return _Entry(name, ours, allowed, likelihood.type_list, galaxies)
 
 
 def _kept(name: str, given: Mapping[str, Any], needs_data: bool) -> _Entry:
     """A likelihood of the chain, of which `post` has only the options."""
-    is_ours = str(given.get("class") or name).startswith("kids_emu_likelihoods.")
-    if is_ours and ("baryons" not in given or needs_data):
-        info: Any = update_info({"likelihood": {name: without(given, ["type"])}})
-        return _entry(name, LikelihoodCollection(info["likelihood"])[name])
-    return _Entry(name, is_ours, False, str_to_list(given.get("type") or []), None)
+    if not is_ours(name, given):
+        return _Entry(name, False, False, str_to_list(given.get("type") or []), None)
+    info: Any = update_info({"likelihood": {name: without(given, ["type"])}})
+    options = info["likelihood"][name]
+    if needs_data and "baryons" in options:
+        theories = TheoryCollection({})
+        loaded = LikelihoodCollection(info["likelihood"], packages_path(), theory=theories)
+        return _entry(name, loaded[name])
+    allowed = options.get("allow_overlap") is True
+    return _Entry(name, True, allowed, str_to_list(options.get("type") or []), None)

@@ -32,7 +32,6 @@ class ShearLikelihood(DataLikelihood):
     nz_column: str | None
     nz_realisation: int | None
     nz_average: int | str | None
-    galaxies: Galaxies | None = None
     _parameters_assigned = False
 
     def read_survey(self) -> Survey:
@@ -62,6 +61,7 @@ class ShearLikelihood(DataLikelihood):
         return {name: p for name, p in params.items() if name.split("_", 1)[1] not in unused}
 
     def initialize(self) -> None:
+        self.galaxies: Galaxies | None = None
         with self.reporting():
             self.check_options()
             if not self.is_simulated:  # that waits for the run's physics

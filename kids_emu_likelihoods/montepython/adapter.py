@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cobaya.input import update_info
+from cobaya.parameterization import is_derived_param
 
 from .. import LIKELIHOODS
 from ..errors import InputError
@@ -32,7 +33,9 @@ class Adapter:
             if not isinstance(self.applies_priors, bool):
                 raise InputError(f"{self.name}.priors must be True or False, without quotes.")
             info: Any = update_info({"likelihood": {self.component: dict(self.options)}})
-            self.defaults = info.get("params") or {}
+            # Cobaya adds a derived χ² for each `type` of likelihood.
+            params = info.get("params") or {}
+            self.defaults = {n: entry for n, entry in params.items() if not is_derived_param(entry)}
             given = data.get_mcmc_parameters(["nuisance"])
             if missing := [name for name in self.defaults if name not in given]:
                 raise InputError(

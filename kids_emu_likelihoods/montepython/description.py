@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import norm
 
 from .. import THEORIES, options
-from ..component import aliases
+from ..theories.sharing import aliases
 from .bbn import BBN_FILE, locate_table, names_class_table
 
 # An open end of a prior is checked against the trained ranges this many steps from its start.

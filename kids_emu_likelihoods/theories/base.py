@@ -10,7 +10,7 @@ from cobaya.tools import str_to_list
 
 from .. import options
 from ..cobaya_hooks import Assembly
-from ..component import Component, aliases
+from ..component import Component
 from ..compression.problem import Compressible
 from ..compression.training import plain_moped
 from ..cosmology.neutrinos import massive_neutrinos
@@ -18,6 +18,7 @@ from ..cosmology.parameters import SPELLINGS
 from ..errors import InputError
 from .evaluator import Evaluator
 from .settings import likely_physics
+from .sharing import aliases
 from .space import RunSpace
 from .stock import load_classy, settings_of
 from .trained_files import load_emulator, trained_file

@@ -1,7 +1,7 @@
 """The emulator of CLASS, as a Cobaya theory."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
@@ -38,7 +38,7 @@ from .evaluator import (
 )
 from .fitness import require_fine_enough
 from .partner import ACOUSTIC_SCALES, Partner
-from .sharing import cosmological_inputs, unread_inputs
+from .sharing import cosmological_inputs, inputs_of_chain, unread_inputs
 from .stock import extra_args_of
 from .trained_files import load_emulator
 
@@ -53,7 +53,8 @@ REMEDY = (
 class Emulator(CosmologyTheory, BoltzmannBase):
     r"""A Gaussian-process emulator \cite{Mootoovaloo:2021rot} of CLASS's P(k,z)."""
 
-    partner: Partner | None = None
+    _partner: Partner | None = None
+    _left: Set[str] = frozenset()  # derived parameters that the partner supplies
     _threads: Any = None
     _compared = False  # with the partner
 
@@ -65,19 +66,24 @@ class Emulator(CosmologyTheory, BoltzmannBase):
 
     def join_run(self, assembly: Assembly) -> None:
         super().join_run(assembly)
-        model, self.partner = assembly.model, Partner.of(self, assembly)
+        model, self._partner = assembly.model, Partner.of(self, assembly)
         stored = assembly.post.stored if assembly.post else frozenset()
         inputs = model.parameterization.input_params().keys() - stored
         inputs -= model.parameterization.dropped_param_set()
         given = {self.translate_param(name) for name in inputs}
         by_theta = given.intersection(ACOUSTIC_SCALES) and given.isdisjoint(EXPANSION_RATES)
-        if by_theta and (self.partner or "H0" in stored):
+        if by_theta and (self._partner or "H0" in stored):
             self.requires = [*super().get_requirements(), "H0"]
-        if self.partner:
-            theirs = self.partner.theory
+        if self._partner:
+            theirs = self._partner.theory
             # On a code with one massive neutrino, its mass is the total.
             if isinstance(theirs, classy) and massive_neutrinos(theirs.extra_args) == 1:
                 self.renames = self.renames | {"m_ncdm": "mnu"}
+            # r_drag feels helium and recombination, of which the emulator knows nothing.
+            self._left = {"rs_drag"} if theirs in model.components else set()
+            if assembly.post:
+                assembly.withheld |= {n for n in inputs if self.translate_param(n) in FEEDBACK}
+                assembly.withheld -= inputs_of_chain(assembly)
             supplied = {*DISTANCES, *POWER, *self.get_can_provide_params()}
             chosen = str_to_list(getattr(theirs, "provides", None) or [])
             self.provides = sorted(supplied.difference(chosen, theirs.output_params))
@@ -85,18 +91,18 @@ class Emulator(CosmologyTheory, BoltzmannBase):
 
     def _take_parameters(self, assembly: Assembly) -> None:
         usable = self._usable()
-        cosmological = usable if self.partner else usable | names.OF_CLASS | names.OF_OTHERS
+        cosmological = usable if self._partner else usable | names.OF_CLASS | names.OF_OTHERS
         taken = cosmological_inputs(
             assembly, self, lambda name: self.translate_param(name) in cosmological
         )
-        if self.partner:
+        if self._partner:
             # What only the partner takes is checked by its effect.
             taken = {name for name in taken if self.translate_param(name) in usable}
         elif assembly.post:
             unfelt = {*names.OF_CMB_ALONE, *(ACOUSTIC_SCALES if "H0" in taken else ())}
             taken = {name for name in taken if self.translate_param(name) not in unfelt}
         assembly.assign(self, taken)
-        theirs: Any = self.partner and self.partner.theory
+        theirs: Any = self._partner and self._partner.theory
         if type(theirs) is classy and theirs in assembly.model.components:
             only_ours = taken & (unread_inputs(assembly, theirs) or set())
             assembly.assign(theirs, set(theirs.input_params) - only_ours)
@@ -109,28 +115,28 @@ class Emulator(CosmologyTheory, BoltzmannBase):
 
     def settings(self, model: Any) -> dict[str, Any]:
         settings = super().settings(model)
-        if not self.partner:
+        if not self._partner:
             return settings
-        theirs, usable = self.translated(extra_args_of(self.partner.theory)), self._usable()
+        theirs, usable = self.translated(extra_args_of(self._partner.theory)), self._usable()
         shared = {n: v for n, v in theirs.items() if n in usable and n not in settings}
         if not self.physics and {*shared, *settings} & {"w0_fld", "wa_fld"}:
             shared["Omega_Lambda"] = 0
         return shared | settings
 
     def get_allow_agnostic(self) -> bool:
-        return super().get_allow_agnostic() and not self.partner
+        return super().get_allow_agnostic() and not self._partner
 
     def get_can_provide_params(self) -> Iterable[str]:
-        own = {*FROM_BACKGROUND, *FROM_POWER}.difference(self.get_requirements())
+        own = {*FROM_BACKGROUND, *FROM_POWER}.difference(self.get_requirements(), self._left)
         return own | {alias for alias, name in self.renames.items() if name in own}
 
     def get_can_provide_methods(self) -> Mapping[str, Any]:
         methods = super().get_can_provide_methods()
-        return {n: methods[n] for n in (*DISTANCES, *POWER)} if self.partner else methods
+        return {n: methods[n] for n in (*DISTANCES, *POWER)} if self._partner else methods
 
     def get_can_provide(self) -> Iterable[str]:
         # Alone it offers Cl, so that a CMB likelihood meets the refusal below, with its remedy.
-        return [] if self.partner else ["Cl"]
+        return [] if self._partner else ["Cl"]
 
     def must_provide(self, **requirements: Any) -> None:
         supplied = (*DISTANCES, *POWER, *FROM_BACKGROUND, *FROM_POWER)
@@ -166,7 +172,7 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             # In `post` only the chain's own samples are visited.
             if self.outside == "error" and not self._in_post:
                 self._require_prior_covered(provider.model)
-            if self.partner and not self._in_post:
+            if self._partner and not self._in_post:
                 self._compare_with_partner(priors.reference(provider.model))
             if self.evaluator.emulator:
                 require_fine_enough(self, provider.model)
@@ -205,8 +211,8 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             raise InputError(f"The prior reaches {excess}. {REMEDY}") from None
 
     def _compare_with_partner(self, sampled: Array) -> None:
-        if self.partner and not self._compared:
-            self._compared = self.partner.require_one_cosmology(sampled)
+        if self._partner and not self._compared:
+            self._compared = self._partner.require_one_cosmology(sampled)
 
     def calculate(self, state: dict, want_derived: bool = True, **params: float) -> bool:
         params = self.translated(params)
@@ -218,7 +224,7 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             return self.reject("whose universe has no hot big bang", params)
         if point is None:
             return False
-        if self.partner and not self._compared and isinstance(point.values, dict):
+        if self._partner and not self._compared and isinstance(point.values, dict):
             with self.reporting():
                 self._compare_with_partner(
                     priors.sampled_in(self.provider.model, self.provider.params)

@@ -46,7 +46,7 @@ class Partner:
             theories += TheoryCollection(stock, emulator.packages_path).values()
         others = [t for t in theories if isinstance(t, BoltzmannBase) and t is not emulator]
         added = post and any(str(other) not in post.theories for other in others)
-        if len(others) > 1 or added or any(hasattr(other, "partner") for other in others):
+        if len(others) > 1 or added or any(hasattr(other, "join_run") for other in others):
             raise InputError(
                 f"{emulator} and {' and '.join(map(str, others))} would all supply P(k,z) and "
                 "distances. Keep one, or an emulator and one Boltzmann code. To swap theories in "

@@ -4,15 +4,18 @@ Cobaya gives CLASS only those that no other component names. A likelihood on ω_
 the theory at its default, so here a theory gets every parameter that is cosmological.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 from cobaya.theories.classy import classy
+from cobaya.theories.cosmo import BoltzmannBase
 
 from ..cobaya_hooks import Assembly
 from ..cosmology import names
 from ..cosmology.boltzmann import unread_by_class
-from ..cosmology.parameters import equivalents
+from ..cosmology.parameters import ALIASES, equivalents
+from ..errors import InputError
 from . import priors
 
 
@@ -35,7 +38,7 @@ def cosmological_inputs(
     if assembly.post:
         # The chain's derived parameters and nuisance parameters look like any other input.
         inputs -= assembly.post.stored
-        own = inputs & _inputs_of_chain(assembly)
+        own = inputs & inputs_of_chain(assembly)
         own |= set(theory.get_requirements()).intersection(model.input_params)
     wanted = own | set(filter(is_cosmological, inputs))
     # With `h: "lambda H0: H0 / 100"`, a likelihood's H0 reaches the theory already.
@@ -78,14 +81,36 @@ def unread_inputs(assembly: Assembly, theory: classy) -> set[str] | None:
     return {name for name in model.input_params if theory.translate_param(name) in unread}
 
 
-def share_with_stock_classy(assembly: Assembly) -> None:
-    """Do for Cobaya's own `classy`, in a run with one of our components, what our theories do."""
-    for theory in assembly.model.theory.values():
+def share_with_stock_theories(assembly: Assembly) -> None:
+    """Do for Cobaya's own `classy` what our theories do, and refuse what no theory has taken."""
+    model = assembly.model
+    for theory in model.theory.values():
         if type(theory) is classy:
             share_with_class(assembly, theory, names.OF_CLASS | names.OF_CMB_ALONE)
+    codes = [one for one in model.theory.values() if isinstance(one, BoltzmannBase)]
+    if assembly.post or len(codes) != 1 or hasattr(codes[0], "join_run"):
+        return
+    takers = [*model.theory.values(), *(c for c in model.components if hasattr(c, "join_run"))]
+    taken = {name for one in takers for name in one.input_params}
+    defines = model.parameterization.input_dependencies
+    felt = taken.union(*(defines.get(name, ()) for name in taken))
+    for name in model.input_params:
+        meaning = aliases().get(name, name)
+        if meaning in names.OF_CLASS | names.OF_OTHERS and name not in (*felt, *defines):
+            raise InputError(
+                f"{codes[0]} does not know {name}, so only a likelihood would see it. Give it "
+                f"under the name that {codes[0]} uses, or rename it if it is not cosmological."
+            )
 
 
-def _inputs_of_chain(assembly: Assembly) -> set[str]:
+@cache
+def aliases() -> Mapping[str, str]:
+    """From the other names that Cobaya's users give parameters, to CLASS's."""
+    return classy.get_defaults()["renames"] | ALIASES
+
+
+def inputs_of_chain(assembly: Assembly) -> set[str]:
+    """List the parameters that the Boltzmann theories of the chain in `post` had."""
     theories: Iterable[Any] = assembly.post.theories.values() if assembly.post else ()
     boltzmann = (given for given in theories if "extra_args" in given)
     return {name for given in boltzmann for name in given.get("input_params") or ()}
