@@ -157,7 +157,7 @@ def test_what_a_sacc_file_lacks(ccl_spectra):
     content.add_tracer("Misc", "plain")
     content.covariance = None
     content.add_data_point("galaxy_shear_cl_ee", ("plain", "far"), 1e-9, ell=100)
-    with pytest.raises(LoggedError, match=r"no n\(z\) for plain"):
+    with pytest.raises(LoggedError, match=r"plain.*Rename them"):
         likelihood(saved(content))
 
 
@@ -356,6 +356,45 @@ def test_a_table_serves_sacc_tracers_with_no_nz(survey):
         likelihood("data.fits")
     found = likelihood("data.fits", theta_edges=[0.5, 30], **nz_table(survey.sources))
     assert mismatch(found.prediction() - survey.data, survey.covariance) < 0.003
+
+
+@pytest.mark.parametrize("file", ["a.fits", "a.hdf5"])
+@pytest.mark.parametrize(
+    ("names", "means", "tracer"),
+    [
+        ("z_0p25 z_0p5 z_1p0", [0.4, 0.7, 1], "NZ"),
+        ("z04 z075 z10", [0.4, 0.7, 1], "NZ"),
+        ("low1 mid1 high1", [0.4, 0.7, 1], "NZ"),
+        ("DESY3_8 DESY3_9 DESY3_10", [0.7, 0.4, 1], "NZ"),
+        ("des_0 des_1 kids_0 kids_1", [0.5, 1, 0.4, 0.7], "NZ"),
+        ("src1 src3 src4", [0.4, 0.7, 1], "Misc"),
+        ("z0.35 z0.7 z1", [0.4, 0.7, 1], "Misc"),
+    ],
+)
+def test_options_reach_the_tracers_that_they_are_meant_for(names, means, tracer, file):
+    pytest.importorskip("h5py", reason="needs h5py")
+    m, nz = np.linspace(0.2, -0.2, len(means)).tolist(), {"shape": "gaussian", "means": means}
+    survey = simulate({"nz": nz, "statistic": "cl", "ell": [200, 800], "bands": 2}, emulated(), m=m)
+    saved(sacc_of(survey, names.split(), reversed(range(len(m))), tracer), file)
+    table = nz_table(survey.sources) if tracer == "Misc" else {}
+    found = likelihood(file, {"shear_A_IA": 0}, m_mean=m, ell_edges=[200, 800], **table)
+    np.testing.assert_allclose(found.prediction(), survey.data, rtol=2e-3)
+
+
+@pytest.mark.parametrize("names", ["z075 z10", "z_0p25 z_0p5", "low1 high1", "z02 z1"])
+def test_tracers_with_no_nz_and_no_clear_order_are_refused(survey, names):
+    saved(sacc_of(survey, names.split(), [0, 1], "Misc"))
+    with pytest.raises(LoggedError, match=r"data\.fits has .*Rename them"):
+        likelihood("data.fits", theta_edges=[0.5, 30], **nz_table(survey.sources))
+
+
+def test_twopoint_columns_of_nz_are_taken_by_number(survey):
+    content, order = twopoint(survey)
+    columns = list(content["nz_source"].columns)[::-1]
+    content["nz_source"] = fits.BinTableHDU.from_columns(columns, name="nz_source")
+    content.writeto("data.fits")
+    found = likelihood("data.fits")
+    assert mismatch(found.prediction() - survey.data[order], found.covariance) < 0.003
 
 
 def test_a_twopoint_file_with_no_covdata_and_its_nz_elsewhere(survey):

@@ -123,6 +123,48 @@ def test_a_table_as_pandas_saves_it(tmp_path, names, index):
     assert saved == pytest.approx(plain, abs=1e-9)
 
 
+def headed(tmp_path, heading, bins):
+    """The options for a table that has these `bins` of `SOURCES`, from left to right."""
+    table, delimiter = table_of(SOURCES)[:, [0, *bins]], "," if "," in heading else " "
+    np.savetxt(tmp_path / "nz.txt", table, delimiter=delimiter, header=heading, comments="")
+    return {"nz_file": str(tmp_path / "nz.txt"), "nz_column": "centres"}
+
+
+@pytest.mark.parametrize("comment", ["", "# "])
+@pytest.mark.parametrize(
+    ("heading", "bins"),
+    [
+        ("z,z02,z045,z06,z085,z10", [1, 2, 3, 4, 5]),
+        ("z z_0p2 z_0p45 z_0p6 z_0p85 z_1p0", [1, 2, 3, 4, 5]),
+        ("z bin5 bin4 bin3 bin2 bin1", [5, 4, 3, 2, 1]),
+        ("z,bin 5,bin 4,bin 3,bin 2,bin 1", [5, 4, 3, 2, 1]),
+        ("z Y3_10 Y3_11 Y3_12 Y3_8 Y3_9", [3, 4, 5, 1, 2]),
+        ("z bin1 bin10 bin2 bin4 bin7", [1, 5, 2, 3, 4]),
+        ("z bin2 bin1 bin3 bin4 bin5\n# made on 2 May", [2, 1, 3, 4, 5]),
+        ("z a b c d e\n# density: 5 4 3 2 1\n# 0 5 4 3 2 1", [1, 2, 3, 4, 5]),
+    ],
+)
+def test_headings_give_the_bins_that_their_author_meant(tmp_path, comment, heading, bins):
+    expected = loglike(**headed(tmp_path, "", [1, 2, 3, 4, 5]))
+    assert loglike(**headed(tmp_path, comment + heading, bins)) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("heading", "bins", "meant"),
+    [("z b2 b1", [1, 2], [2, 1]), ("z far near", [2, 1], [2, 1]), ("z z02 z1", [1, 2], [1, 2])],
+)
+def test_only_bin_numbers_overrule_the_file_and_the_means(tmp_path, heading, bins, meant):
+    headed(tmp_path, heading, bins)
+    found = read_nz(tmp_path / "nz.txt", "centres")
+    heights = table_of(SOURCES)[:, meant].T
+    np.testing.assert_allclose(found.density[0], heights / np.trapezoid(heights, found.z)[:, None])
+
+
+def test_headings_that_agree_with_no_order_are_refused(tmp_path):
+    with pytest.raises(LoggedError, match=r"nz\.txt has z10, z02.*Rename them"):
+        loglike(**headed(tmp_path, "z,z10,z02,z045,z06,z085", [5, 1, 2, 3, 4]))
+
+
 @given(st.integers(4, 119))
 def test_a_table_cut_at_any_line_is_refused_or_keeps_its_means(tmp_path_factory, rows):
     file, table = tmp_path_factory.mktemp("cut") / "nz.txt", table_of(SOURCES)

@@ -1,5 +1,6 @@
 """A user's n(z), or realisations of it, from a text table or a NumPy archive."""
 
+import logging
 import zipfile
 from pathlib import Path
 
@@ -10,8 +11,10 @@ from ..arrays import Array
 from ..errors import InputError
 from ..lensing.redshifts import Sources
 from ..lensing.survey import MOST_BINS
-from .text_tables import read_table, require_readable
+from .bin_order import bin_order
+from .text_tables import read_named_table, require_readable
 
+log = logging.getLogger("kids_emu")
 MOST_REALISATIONS = 10_000
 HIGHEST_REDSHIFT = 20
 # Of its peak, the most that an n(z) may end on. The tables of KiDS and DES end below 0.002, but
@@ -39,7 +42,6 @@ def read_nz(
     """
     text = file.suffix.lower() != ".npz"
     z, density = _from_text(file) if text else _from_archive(file)
-    checked_sources(file, z, density)
     if column is None and text:
         raise InputError(
             f"The redshifts in {file} could be the centres of bins or their edges. Add "
@@ -73,6 +75,11 @@ def checked_sources(source: object, z: Array, density: Array) -> Sources:
     return Sources(z, density)
 
 
+def mean_redshifts(sources: Sources) -> Array:
+    """Each bin's mean redshift, averaged over any realisations."""
+    return np.asarray(np.trapezoid(sources.z * sources.mean.density, sources.z))
+
+
 def chosen(numbers: range | None, available: int, source: object) -> range:
     """`numbers`, which must exist among the `available` realisations, or else all of those."""
     numbers = numbers or range(available)
@@ -86,7 +93,7 @@ def chosen(numbers: range | None, available: int, source: object) -> range:
 
 def _from_text(file: Path) -> tuple[Array, Array]:
     """A column of z and one for each bin. Where z starts again, so does a realisation."""
-    table = read_table(file)
+    table, names = read_named_table(file)
     if table.shape[1] > 2 and not (table[:, 0] % 1).any():
         table = table[:, 1:]  # the rows' numbers, which pandas and R write unasked
     starts = np.flatnonzero(table[:, 0] == table[0, 0])
@@ -102,7 +109,12 @@ def _from_text(file: Path) -> tuple[Array, Array]:
     z = blocks[0][:, :1]
     if len(z) > 2 and (abs(blocks[0][:, 1:] - z) <= 1.01 * np.diff(z.T).max()).all(axis=0).any():
         raise InputError(f"{file} has more than one column of redshifts. Keep only the first.")
-    return z[:, 0], np.array([block[:, 1:].T for block in blocks])
+    density = np.array([block[:, 1:].T for block in blocks])
+    names = names[-density.shape[1] :]
+    order = bin_order(file, names, mean_redshifts(checked_sources(file, z[:, 0], density)))
+    if any(names):
+        log.info("The bins of %s, from 1 up, are %s.", file, ", ".join(names[i] for i in order))
+    return z[:, 0], density[:, order]
 
 
 def _require_whole(file: Path, z: Array, density: Array) -> None:
@@ -129,4 +141,5 @@ def _from_archive(file: Path) -> tuple[Array, Array]:
         raise InputError(
             f"{file} needs the arrays `z`, and `nz` by realisation, bin and redshift ({error})."
         ) from None
+    checked_sources(file, z, density)
     return z, density.reshape(-1, *density.shape[-2:])

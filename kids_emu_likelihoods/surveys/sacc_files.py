@@ -1,7 +1,6 @@
 """The SACC format of LSST DESC, read by the `sacc` library."""
 
 import logging
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,9 @@ from ..arrays import Array
 from ..errors import InputError
 from ..lensing.redshifts import Sources, on_one_grid
 from .bands import Point
+from .bin_order import bin_order
 from .measurements import Measurements, require_some
-from .nz_files import checked_sources
+from .nz_files import checked_sources, mean_redshifts
 from .twopoint_files import ARCMIN_IN
 
 log = logging.getLogger("kids_emu")
@@ -23,7 +23,6 @@ STATISTICS = {
 }
 # These are shear only between tracers that say so. The CMB's polarisation has them too.
 GENERIC = {"xi_plus_re": "xi_plus", "xi_minus_re": "xi_minus", "cl_ee": "C_ell"}
-NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
 
 
 def read_sacc(file: Path, unit: str | None = None) -> Measurements:
@@ -32,19 +31,11 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
     rows = [i for i, one in enumerate(content.data) if _is_shear(one, content.tracers)]
     require_some(file, len(rows), ", ".join([*STATISTICS, *GENERIC]))
     chosen = [content.data[i] for i in rows]
-    used = sorted({name for one in chosen for name in one.tracers})
+    used = sorted({name for one in chosen for name in one.tracers}, key=str.lower)
     missing = [name for name in used if not hasattr(content.tracers.get(name), "nz")]
+    means = None if missing else mean_redshifts(_sources(file, [content.tracers[n] for n in used]))
     # HDF5 does not keep the order in which tracers were added, so neither format's is used.
-    if len(used) == 1 or all(NUMBER.search(name) for name in used):
-        names = sorted(used, key=_natural)
-    elif missing:
-        raise InputError(
-            f"{file} has no n(z) for {missing[0]}. Make it an NZ tracer, or number the tracers, "
-            "as source_1, source_2 …, and give a table as `nz_file`."
-        )
-    else:
-        sources = _sources(file, [content.tracers[name] for name in used])
-        names = [used[i] for i in np.argsort(np.trapezoid(sources.z * sources.density, sources.z))]
+    names = [used[i] for i in bin_order(file, used, means, as_written=False)]
     log.info("The bins of %s, from 1 up, are %s.", file, ", ".join(names))
     if content.covariance is None:
         raise InputError(f"{file} has no covariance. Add one with `add_covariance`.")
@@ -77,11 +68,6 @@ def _load(file: Path) -> Any:
         return (Sacc.load_hdf5 if is_hdf5(file) else Sacc.load_fits)(str(file))
     except Exception as error:  # the library has no error of its own
         raise InputError(f"{file} cannot be read as a 2point or a SACC file ({error}).") from None
-
-
-def _natural(name: str) -> list[str | float]:
-    """A key that sorts source_2 before source_10."""
-    return [float(part) if i % 2 else part.lower() for i, part in enumerate(NUMBER.split(name))]
 
 
 def _is_shear(one: Any, tracers: Any) -> bool:

@@ -2,18 +2,18 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
+from .bin_order import bin_order
 
 MOST_BYTES = 500_000_000
 COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # but not a spreadsheet's #DIV/0!
 NAME = re.compile(r"(?!(n/?a|null|none|nan|inf)$)[^\W\d]", re.IGNORECASE)  # and no missing value
-NUMBERED = re.compile(r"(\D*)(\d+)(\D*)")
 
 
 def require_readable(file: Path, most_bytes: int = MOST_BYTES) -> None:
@@ -25,10 +25,16 @@ def require_readable(file: Path, most_bytes: int = MOST_BYTES) -> None:
 
 
 def read_table(file: Path) -> Array:
-    """The rows of numbers in a text file.
+    """The rows of numbers in a text file, with columns such as band2 and band1 put in order."""
+    table, names = read_named_table(file)
+    return table[:, bin_order(file, names)]
+
+
+def read_named_table(file: Path) -> tuple[Array, list[str]]:
+    """The rows of numbers in a text file, and each column's name, which may be empty.
 
     Cells may be separated by spaces, tabs, commas or semicolons. Comments, empty rows and
-    headings are skipped. Columns with numbered names, as bin1, bin10 and bin2, are put in order.
+    headings are skipped.
     """
     require_readable(file)
     try:
@@ -45,7 +51,7 @@ def read_table(file: Path) -> Array:
         first += 1
     headings = [cells for _, cells in table[:first]]
     rows = [_row(f"{file}, line {n}", c, width) for n, c in table[first:] if c not in headings]
-    return np.array(rows)[:, _column_order(headings[-1] if headings else [], width)]
+    return np.array(rows), _column_names(lines[: table[first][0] - 1], width)
 
 
 def _is_heading(cells: list[str], width: int) -> bool:
@@ -82,17 +88,20 @@ def _numbers_the_columns(file: Path, table: list[tuple[int, list[str]]], width: 
     )
 
 
-def _column_order(names: list[str], width: int) -> np.ndarray:
-    """The order that sorts the columns whose names differ only by a number."""
-    order, families = np.arange(width), defaultdict(list)
-    # A column of row labels may have no name.
-    if width - 1 <= len(names) <= width:
-        for column, name in enumerate(names, width - len(names)):
-            if (match := NUMBERED.fullmatch(name)) and NAME.match(name):
-                families[match[1], match[3]].append((int(match[2]), column))
-    for family in families.values():
-        order[[column for _, column in family]] = [column for _, column in sorted(family)]
-    return order
+def _column_names(lines: list[str], width: int) -> list[str]:
+    """The numbered names in the last of these lines that heads the columns, even as a comment."""
+    for line in reversed(lines):
+        heading = re.sub(r"^\s*#+(.*:)?", "", line)
+        names = _cells(heading)
+        if len(names) > width:
+            names = _cells(re.sub(r"(?<=[^\W\d]) (?=\d)", "", heading))  # "bin 1" is one name
+        # Bare numbers in a comment are more likely values, such as the bins' densities.
+        words = names[:1] if heading == line else names
+        numbered = all(map(NAME.match, words)) and re.search(r"\d", heading)
+        # A column of row labels may have no name.
+        if numbered and width - 1 <= len(names) <= width:
+            return [""] * (width - len(names)) + names
+    return [""] * width
 
 
 def _row(place: str, cells: list[str], width: int) -> list[float]:
