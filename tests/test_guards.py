@@ -76,7 +76,7 @@ def test_supernovae_are_not_counted_twice(cobaya_packages, tmp_path):
 def test_post_knows_our_likelihoods_that_the_chain_keeps(
     cobaya_packages, kv450_data, kids1000_data, tmp_path
 ):
-    info = example("kv450", sampler={"evaluate": None}, output=str(tmp_path / "c"))
+    info = example("kv450", sampler={"evaluate": {"N": 2}}, output=str(tmp_path / "c"))
     info["likelihood"] |= block({"JLABinned": {}})
     run(info)
 
@@ -89,7 +89,7 @@ def test_post_knows_our_likelihoods_that_the_chain_keeps(
         add({"sn.union3": {}})
     with pytest.raises(LoggedError, match="same KiDS galaxies"):
         add({"KiDS1000COSEBIs": {}}, k1000_A_IA=0, **{f"k1000_uz{i}": 0 for i in range(1, 6)})
-    assert len(add({"CosmicShear": {"simulate": True}}, shear_A_IA=0)) == 1
+    assert len(add({"CosmicShear": {"simulate": True}}, shear_A_IA=0)) == 2
 
 
 @pytest.mark.parametrize(

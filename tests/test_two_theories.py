@@ -88,13 +88,13 @@ def test_post_gives_feedback_to_the_emulator_alone(tmp_path):
     del params["shear_A_IA"]
     theory = {"camb": {"extra_args": CODES["camb"][0]}}
     info = {"theory": theory, "likelihood": {"cmb": CMB}, "params": params}
-    run(info | {"sampler": {"evaluate": None}, "output": str(tmp_path / "c")})
+    run(info | {"sampler": {"evaluate": {"N": 2}}, "output": str(tmp_path / "c")})
     added = {"theory": block({"Emulator": {"physics": "hmcode2020"}})}
     added["likelihood"] = block({"CosmicShear": {"simulate": {"physics": "hmcode2016"}}})
     added["params"] = {"shear_A_IA": 0.3, "HMCode_logT_AGN": 8.1}
     job = {"output": str(tmp_path / "c"), "post": {"suffix": "shear", "add": added}}
     alone = model(added["theory"], added["likelihood"], SHARED | added["params"] | {"H0": 67})
-    (chi2,) = post(job)[1].samples(combined=True)[f"chi2__{SHEAR}"]
+    chi2, _ = post(job)[1].samples(combined=True)[f"chi2__{SHEAR}"]
     assert chi2 == pytest.approx(-2 * alone.loglike([])[0], rel=1e-6)
 
 
