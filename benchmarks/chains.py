@@ -14,7 +14,7 @@ from pathlib import Path
 
 import timing  # noqa: F401  (one core)
 
-from kids_emu_likelihoods.example_files import copy_example, examples
+from kids_emu_likelihoods.support.example_files import copy_example, examples
 
 
 def cobaya_run(file, *flags):

@@ -30,6 +30,9 @@ def posterior(name, theory):
     one = seconds_each(posterior, points)
     report(f"{name} on {theory}", one)
     report("    in a batch", seconds_each(posterior, [points]) / len(points), one)
+    report("    with its gradient", seconds_each(posterior.value_and_gradient, points[:300]), one)
+    seconds = seconds_each(posterior.value_and_gradient, [points], 3) / len(points)
+    report("    with its gradient, in a batch", seconds, one)
     if theory == "MopedEmulator":
         report(
             "    coefficients and gradient",
@@ -41,7 +44,6 @@ def posterior(name, theory):
 if __name__ == "__main__":
     power_spectrum(4, 50)
     power_spectrum(20, 200)
-    for name in ("kv450", "kids450", "kids1000_xi"):
-        for theory in ("Emulator", "MopedEmulator"):
-            posterior(name, theory)
-    posterior("jla_binned", "Emulator")
+    posterior("kv450", "MopedEmulator")
+    for name in ("kv450", "multiprobe", "jla_binned"):
+        posterior(name, "Emulator")

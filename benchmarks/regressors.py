@@ -15,10 +15,10 @@ import yaml
 
 from kids_emu_likelihoods.analysis.runs import model_of, theory_options
 from kids_emu_likelihoods.analysis.training import train
-from kids_emu_likelihoods.compression.training import TARGETS, Trainer
 from kids_emu_likelihoods.emulation.regressors import FITTERS, GaussianProcess
-from kids_emu_likelihoods.theories.space import RunSpace
-from kids_emu_likelihoods.theories.surrogates import stored_in
+from kids_emu_likelihoods.inference.compression.training import TARGETS, Trainer
+from kids_emu_likelihoods.inference.space import RunSpace
+from kids_emu_likelihoods.plugin.theories.surrogates import stored_in
 
 DATA = Path(__file__).parents[1] / "data"
 

@@ -14,12 +14,12 @@ import healpy as hp
 import numpy as np
 from cobaya import get_model
 
-from kids_emu_likelihoods.densities.learned import LearnedLikelihood
 from kids_emu_likelihoods.lensing.multipoles import spin_factor
-from kids_emu_likelihoods.likelihoods.fiducial import fiducial
+from kids_emu_likelihoods.plugin.likelihoods.fiducial import fiducial
 from kids_emu_likelihoods.sbi import checks
 from kids_emu_likelihoods.sbi.campaign import simulate
 from kids_emu_likelihoods.sbi.config import Config
+from kids_emu_likelihoods.sbi.learned import LearnedLikelihood
 from kids_emu_likelihoods.sbi.simulator import Simulator
 
 KIDS_AREA = 1000

@@ -30,7 +30,7 @@ def both_steps(name, theory="Emulator", **options):
     seconds = seconds_each(model.logposterior, points)
     report(label, seconds)
     report("    nuisance only", seconds_each(model.logposterior, nuisance_steps(model, points)))
-    return model, points, seconds
+    return model
 
 
 def supernovae():
@@ -78,8 +78,10 @@ def empty_model(count):
     return seconds_each(model.logposterior, valid_points(model, 1000))
 
 
-def main():
-    model, points, ours = both_steps("kv450")
+def beside_peers(model):
+    """A step of `model`, which is KV-450's, and the same work or a part of it elsewhere."""
+    points = valid_points(model, 1000)
+    report("kv450 on Emulator", ours := seconds_each(model.logposterior, points))
     report("Cobaya around empty components", empty_model(model.prior.d()))
     (likelihood,), (theory,) = model.likelihood.values(), model.theory.values()
     optional("kv450 on CLASS", lambda: on_class("kv450", points), ours)
@@ -89,6 +91,10 @@ def main():
         ours,
     )
     optional("CosmoPower-JAX, P(k) alone", peers.cosmopower_jax, ours)
+
+
+def main():
+    beside_peers(both_steps("kv450"))
     both_steps("kv450", "MopedEmulator")
     both_steps("kv450_halofit")
     both_steps("kids450")

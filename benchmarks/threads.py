@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cobaya.yaml import yaml_dump, yaml_load
 
-from kids_emu_likelihoods.example_files import examples
+from kids_emu_likelihoods.support.example_files import examples
 
 VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 MPI = ["mpiexec", "--bind-to", "none", "--oversubscribe", "-n", str(os.cpu_count())]

@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from pathlib import Path
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[variable] = "1"
@@ -29,11 +30,9 @@ def example_model(name, theory="Emulator", **likelihood_options):
 
 def example_info(name, theory="Emulator", **likelihood_options):
     """A shipped yaml, on any of the theories."""
-    from cobaya.yaml import yaml_load
+    from cobaya.yaml import yaml_load_file
 
-    from kids_emu_likelihoods.example_files import examples
-
-    info = yaml_load(examples()[name])
+    info = yaml_load_file(str(Path(__file__).resolve().parents[1] / "yaml" / f"{name}.yaml"))
     (options,) = info["theory"].values()
     info["theory"] = {f"kids_emu_likelihoods.{theory}": options}
     info["likelihood"] = {n: (o or {}) | likelihood_options for n, o in info["likelihood"].items()}

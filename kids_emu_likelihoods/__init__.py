@@ -5,25 +5,27 @@ from typing import Any
 
 # Imported on first use, so that the array code can be used without loading Cobaya.
 _MODULES = {
-    "CLASS": "theories.exact",
-    "Emulator": "theories.emulator",
-    "MopedEmulator": "theories.moped",
-    "KV450": "likelihoods.kv450",
-    "KiDS450": "likelihoods.kids450",
-    "KiDS1000COSEBIs": "likelihoods.kids1000",
-    "KiDS1000BandPowers": "likelihoods.kids1000",
-    "KiDS1000Xi": "likelihoods.kids1000",
-    "JLA": "likelihoods.jla",
-    "JLABinned": "likelihoods.jla_binned",
-    "CosmicShear": "likelihoods.cosmic_shear",
-    "NeuralLikelihood": "likelihoods.neural",
-    "Posterior": "analysis.posterior",
+    "CLASS": "plugin.theories.exact",
+    "Emulator": "plugin.theories.emulator",
+    "MopedEmulator": "plugin.theories.moped",
+    "KV450": "plugin.likelihoods.kv450",
+    "KiDS450": "plugin.likelihoods.kids450",
+    "KiDS1000COSEBIs": "plugin.likelihoods.kids1000",
+    "KiDS1000BandPowers": "plugin.likelihoods.kids1000",
+    "KiDS1000Xi": "plugin.likelihoods.kids1000",
+    "JLA": "plugin.likelihoods.jla",
+    "JLABinned": "plugin.likelihoods.jla_binned",
+    "CosmicShear": "plugin.likelihoods.cosmic_shear",
+    "NeuralLikelihood": "plugin.likelihoods.neural",
+    "Posterior": "inference.posterior",
     "PowerSpectrum": "analysis.power_spectrum",
     "ShearSpectra": "analysis.spectra",
 }
 __all__ = list(_MODULES)
-THEORIES = [name for name, module in _MODULES.items() if module.startswith("theories.")]
-LIKELIHOODS = [name for name, module in _MODULES.items() if module.startswith("likelihoods.")]
+THEORIES = [name for name, module in _MODULES.items() if module.startswith("plugin.theories.")]
+LIKELIHOODS = [
+    name for name, module in _MODULES.items() if module.startswith("plugin.likelihoods.")
+]
 
 
 def __getattr__(name: str) -> Any:

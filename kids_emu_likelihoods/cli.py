@@ -10,20 +10,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 from .errors import InputError
-from .example_files import copy_example, examples
-from .files import require_free
-from .runner import ending_all_ranks, under_mpi
+from .support.example_files import copy_example, examples
+from .support.files import require_free
+from .support.runner import ending_all_ranks, under_mpi
 
 DISAGREEMENT = 3  # the exit status, after 1 for an error and 2 for bad usage
 
 
 def init(args: argparse.Namespace) -> None:
+    """Copy an example yaml, and print the command that runs it."""
     path = copy_example(args.example, args.to, force=args.force)
     runner = "kids-emu sbi" if args.example.lower().startswith("sbi") else "cobaya-run"
     print(f"Wrote {path}. Run it with: {runner} {shlex.quote(str(path))}")
 
 
 def plot(args: argparse.Namespace) -> None:
+    """Write a chain's table of constraints and its figures, and print the table."""
     from .analysis.plots import plot_chain
 
     table, *figures = plot_chain(args.chain, args.params, args.burn_in)
@@ -32,6 +34,7 @@ def plot(args: argparse.Namespace) -> None:
 
 
 def train(args: argparse.Namespace) -> None:
+    """Train an emulator on CLASS runs, and print its errors."""
     from .analysis.training import train
     from .analysis.validation import report
 
@@ -44,6 +47,7 @@ def train(args: argparse.Namespace) -> None:
 
 
 def validate(args: argparse.Namespace) -> None:
+    """Print and plot a trained file's errors on held-out CLASS runs."""
     from .analysis.validation import report, validate
 
     figure = args.figure or f"{Path(args.file).name.removesuffix('.npz')}.validation.png"
@@ -52,6 +56,7 @@ def validate(args: argparse.Namespace) -> None:
 
 
 def compare(args: argparse.Namespace) -> None:
+    """Compare a chain with CLASS or with another chain, and exit with 3 if they disagree."""
     from . import comparison
 
     names = ("samples", "output", "force", "params", "burn_in", "workers", "timeout")
@@ -69,6 +74,7 @@ def compare(args: argparse.Namespace) -> None:
 
 
 def fisher(args: argparse.Namespace) -> None:
+    """Print a run's best fit and Fisher errors, and write its proposal matrix and figure."""
     from .fisher import fisher
 
     forecast = fisher(args.run_file, output=args.output, force=args.force, params=args.params)
@@ -76,6 +82,7 @@ def fisher(args: argparse.Namespace) -> None:
 
 
 def nz(args: argparse.Namespace) -> None:
+    """Infer realisations of n(z) from a photometric catalogue, and save them."""
     from .photometry import Catalogue, infer_nz
 
     output = Path(args.output or Path(args.catalogue).with_suffix(".nz.npz"))
@@ -92,6 +99,7 @@ def nz(args: argparse.Namespace) -> None:
 
 
 def sbi(args: argparse.Namespace) -> None:
+    """Simulate a survey, learn its likelihood, and print the report."""
     from .sbi.pipeline import OUTPUTS, infer
     from .sbi.report import table
 
@@ -104,6 +112,7 @@ def sbi(args: argparse.Namespace) -> None:
 
 
 def montepython(args: argparse.Namespace) -> None:
+    """Add the likelihoods to a MontePython checkout, and run it if arguments follow."""
     from .montepython import install, run
 
     force = args.arguments in (["-f"], ["--force"])
@@ -117,6 +126,7 @@ def montepython(args: argparse.Namespace) -> None:
 
 
 def parser() -> argparse.ArgumentParser:
+    """Build the parser of `kids-emu`, which puts the subcommand's function in `run`."""
     root = argparse.ArgumentParser(prog="kids-emu", description="Tools for kids_emu_likelihoods.")
     root.add_argument("--version", action="version", version=version(__package__))
     commands = root.add_subparsers(required=True, metavar="COMMAND")
@@ -183,6 +193,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def add_chain_options(sub: argparse.ArgumentParser) -> None:
+    """Add `--params` and `--burn-in` to a subcommand that reads a chain."""
     sub.add_argument("--params", nargs="+", metavar="NAME", help="the triangle's parameters")
     sub.add_argument(
         "--burn-in", type=float, help="share to drop (default: 0.3 of a whole Markov chain, else 0)"
@@ -190,6 +201,7 @@ def add_chain_options(sub: argparse.ArgumentParser) -> None:
 
 
 def add_job_options(sub: argparse.ArgumentParser) -> None:
+    """Add `--workers` and `--timeout` to a subcommand that runs jobs in parallel."""
     sub.add_argument("--workers", type=int, help="jobs at a time (default: one per core)")
     sub.add_argument(
         "--timeout", type=float, default=600, help="seconds for one job (default: 600)"
@@ -197,6 +209,7 @@ def add_job_options(sub: argparse.ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run `kids-emu` on `argv` or the command line. Bad input exits with a plain message."""
     args = parser().parse_args(argv)
     os.environ.setdefault("MPLBACKEND", "agg")
     try:

@@ -2,4 +2,4 @@
 
 
 class InputError(Exception):
-    """Bad input. The message names the cause and the remedy."""
+    """The user's input is at fault, and the message names the cause and the remedy."""

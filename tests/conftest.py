@@ -3,10 +3,13 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from kids_emu_likelihoods.compiled.functions import uncompiled
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -28,6 +31,14 @@ def isolated(tmp_path_factory):
         patch.setenv("NO_PROXY", "127.0.0.1")
         if mirror := os.environ.get("KIDS_EMU_DATA"):
             patch.setenv("KIDS_EMU_DATA", str(Path(mirror).resolve()))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def on_numpy(request):
+    """Compiling takes a second, so a test of a few points runs on NumPy unless it is marked."""
+    marked = any(map(request.node.get_closest_marker, ("compiled", "slow")))
+    with nullcontext() if marked else uncompiled():
         yield
 
 

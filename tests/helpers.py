@@ -10,8 +10,8 @@ from cobaya.yaml import yaml_load
 
 from kids_emu_likelihoods.cosmology.interface import Grid
 from kids_emu_likelihoods.cosmology.parameters import without
-from kids_emu_likelihoods.example_files import examples
-from kids_emu_likelihoods.theories.evaluator import Evaluator
+from kids_emu_likelihoods.emulation.evaluator import Evaluator
+from kids_emu_likelihoods.support.example_files import examples
 
 ROOT = Path(__file__).parents[1]
 PLANCK = {"omega_cdm": 0.12, "omega_b": 0.0224, "h": 0.674, "n_s": 0.965, "ln_A_s_1e10": 3.045}

@@ -13,8 +13,8 @@ import numpy as np
 from helpers import example, only
 
 from kids_emu_likelihoods.analysis.runs import model_of
-from kids_emu_likelihoods.example_files import examples
-from kids_emu_likelihoods.theories import priors
+from kids_emu_likelihoods.inference import priors
+from kids_emu_likelihoods.support.example_files import examples
 
 RUNS = [name for name in examples() if name not in ("jla", "sbi")]
 

@@ -15,7 +15,7 @@ from helpers import PLANCK, block, example, mismatch, uniform
 from kids_emu_likelihoods.analysis.chains import Chain
 from kids_emu_likelihoods.cli import main
 from kids_emu_likelihoods.comparison import compare, compare_chains
-from kids_emu_likelihoods.theories.trained_files import load_emulator
+from kids_emu_likelihoods.emulation.trained_files import load_emulator
 
 MCMC = {"mcmc": {"seed": 1, "Rminus1_stop": 0.05, "learn_every": 400, "measure_speeds": False}}
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import CubicSpline
 
 from kids_emu_likelihoods.lensing.redshifts import Sources
-from kids_emu_likelihoods.likelihoods.fiducial import fiducial
+from kids_emu_likelihoods.plugin.likelihoods.fiducial import fiducial
 from kids_emu_likelihoods.surveys.simulated import simulate
 
 Z = np.linspace(0, 3, 301)

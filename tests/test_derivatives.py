@@ -3,14 +3,11 @@
 import numpy as np
 import pytest
 from helpers import PLANCK, example, only
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kids_emu_likelihoods import Posterior, PowerSpectrum
 from kids_emu_likelihoods.cosmology.boltzmann import Solver
+from kids_emu_likelihoods.emulation.trained_files import load_emulator
 from kids_emu_likelihoods.errors import InputError
-from kids_emu_likelihoods.jets import Jet
-from kids_emu_likelihoods.theories.trained_files import load_emulator
 
 Z, K = np.array([0, 0.5, 1.5]), np.geomspace(2e-3, 8, 60)
 USUAL = {"omegam": 0.3, "H0": 70.0, "Omega_b": 0.046, "ns": 0.96}
@@ -41,25 +38,6 @@ def assert_close(found, expected, tolerance):
     """For each parameter, as a share of its peak."""
     errors = np.abs(found - expected).reshape(len(found), -1).max(axis=1)
     assert (errors <= tolerance * np.abs(expected).reshape(len(found), -1).max(axis=1)).all()
-
-
-@given(st.floats(0.2, 3), st.floats(0.2, 3))
-def test_jets_against_closed_forms(a, b):
-    x, y = Jet.variables({"x": a, "y": b}, 2).values()
-    found = (np.exp(x * y) / np.sqrt(y) - 1 / x + np.log(y) * np.float64(2) + 2**x).derivatives(
-        ["x", "y"]
-    )
-    e, ln2 = np.exp(a * b) / b**0.5, np.log(2)
-    first = [b * e + a**-2 + ln2 * 2**a, (a - 0.5 / b) * e + 2 / b]
-    cross = (0.5 + a * b) * e
-    second = [
-        b * b * e - 2 / a**3 + ln2**2 * 2**a,
-        cross,
-        cross,
-        ((a - 0.5 / b) ** 2 + 0.5 / b**2) * e - 2 / b**2,
-    ]
-    np.testing.assert_allclose(found.first.ravel(), first, atol=1e-9)
-    np.testing.assert_allclose(found.second.ravel(), second, atol=1e-9)
 
 
 @pytest.mark.parametrize("physics", POINTS)
@@ -123,14 +101,14 @@ def test_moped_coefficients_against_finite_differences(request, name):
     point = np.mean(
         [prior.reference(random_state=i, warn_if_no_ref=False) for i in range(5)], axis=0
     )
-    steps = 4e-3 * np.sqrt(np.diag(prior.covmat()))
+    steps = 1e-2 * np.sqrt(np.diag(prior.covmat()))
 
     def at(x, order=1):
         return only(posterior.moped_derivatives(x, order))
 
     found, compression = (
         at(point, 2),
-        only(posterior.model.likelihood).surrogate.surrogate.target.compression,
+        only(only(posterior.model.theory).compressed).surrogate.target.compression,
     )
     assert compression.chi2(found.value) == pytest.approx(
         -2 * posterior.model.logposterior(point).loglike

@@ -9,7 +9,7 @@ from cobaya.log import LoggedError
 from helpers import HMCODE, PLANCK, SIMULATED, model, only, reference, uniform
 
 from kids_emu_likelihoods.cosmology.parameters import without
-from kids_emu_likelihoods.theories.trained_files import shipped
+from kids_emu_likelihoods.emulation.trained_files import shipped
 
 FIXED = PLANCK | {"shear_A_IA": 0}
 SETTINGS = reference("kv450_hmcode2016")["extra_args"]

@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from kids_emu_likelihoods import Posterior
 from kids_emu_likelihoods.cli import main
 from kids_emu_likelihoods.fisher import check, fisher
-from kids_emu_likelihoods.fisher.walls import WalledGaussian
+from kids_emu_likelihoods.inference.walls import WalledGaussian
 
 
 @pytest.fixture(autouse=True)

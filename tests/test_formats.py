@@ -8,14 +8,14 @@ import pytest
 from helpers import model, only, uniform
 
 from kids_emu_likelihoods.analysis.validation import validate
-from kids_emu_likelihoods.compression.surrogate import InUse
-from kids_emu_likelihoods.densities.learned import LearnedLikelihood
 from kids_emu_likelihoods.emulation.table import Table, held_out
+from kids_emu_likelihoods.emulation.trained_files import load_emulator
 from kids_emu_likelihoods.emulation.validation import emulated
 from kids_emu_likelihoods.errors import InputError
-from kids_emu_likelihoods.files import load_archive
-from kids_emu_likelihoods.theories.surrogates import stored_in
-from kids_emu_likelihoods.theories.trained_files import load_emulator
+from kids_emu_likelihoods.inference.compression.surrogate import SurrogateLikelihood
+from kids_emu_likelihoods.plugin.theories.surrogates import stored_in
+from kids_emu_likelihoods.sbi.learned import LearnedLikelihood
+from kids_emu_likelihoods.support.files import load_archive
 
 FOLDER = Path(__file__).with_name("formats")
 SURVEY = {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 3, "physics": "hmcode2016"}
@@ -49,7 +49,7 @@ def test_emulator_version_1():
 def test_surrogate_in_emulator_version_1():
     (surrogate,) = stored_in(FOLDER / "version1.npz").values()
     run = model({"Emulator": {"physics": str(FOLDER / "version1.npz")}}, SHEAR, PARAMS)
-    in_use = InUse(surrogate, only(run.likelihood).compressible(only(run.theory)))
+    in_use = SurrogateLikelihood(surrogate, only(run.likelihood).compressible(only(run.theory)))
     values = {"omega_cdm": 0.11, "S8": 0.8}
     chi2 = in_use.chi2(in_use.locate(values), values)
     assert chi2 == pytest.approx(-2 * run.logposterior(values).loglike, abs=0.05)

@@ -11,7 +11,7 @@ from cobaya.log import LoggedError
 from helpers import HMCODE, PLANCK, ROOT, block, example, model, only, uniform
 from made_up_jla import make_up_jla
 
-from kids_emu_likelihoods.theories.trained_files import load_emulator
+from kids_emu_likelihoods.emulation.trained_files import load_emulator
 
 AGN = {"CosmicShear": {"simulate": {"physics": "hmcode2016"}, "baryons": "AGN"}}
 IN_CAMB = {"ombh2": 0.0224, "omch2": 0.12, "H0": 70, "ns": 0.965, "As": 2e-9}

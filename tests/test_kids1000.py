@@ -13,6 +13,7 @@ from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
 
 from kids_emu_likelihoods import KiDS1000BandPowers, KiDS1000COSEBIs, KiDS1000Xi
+from kids_emu_likelihoods.lensing.alignments import Modes
 from kids_emu_likelihoods.lensing.cosebis import logarithmic_filters
 
 CLASSES = {"cosebis": KiDS1000COSEBIs, "bandpowers": KiDS1000BandPowers, "xipm": KiDS1000Xi}
@@ -66,7 +67,7 @@ def test_each_operator_from_the_official_spectra(kids1000_reference, statistic):
     slope = np.log(spectra[:, -1] / spectra[:, -2]) / np.log(ell[-1] / ell[-2])
     tail = spectra[:, -1:] * (nodes / ell[-1]) ** (-3 if statistic == "xipm" else slope[:, None])
     at_nodes = np.where(nodes < ell[-1], CubicSpline(np.log(ell), spectra.T)(np.log(nodes)).T, tail)
-    ours = likelihood.model.measured(likelihood.model.bands(at_nodes), {})
+    ours = likelihood.model.measured(likelihood.model.bands(Modes(at_nodes)), {})
     assert in_sigma(likelihood, ours - official[statistic]) <= 0.02
 
 
@@ -99,7 +100,7 @@ def test_each_yaml_on_both_emulators(kids1000_data, name):
     info = example(name)
     full = get_model(info)
     moped = get_model(info | {"theory": {"kids_emu_likelihoods.MopedEmulator": HMCODE}})
-    assert only(moped.likelihood)._compressed
+    assert only(moped.theory).compressed
     points = [full.prior.reference(random_state=i, warn_if_no_ref=False) for i in range(20)]
     assert np.std([full.logpost(p) - moped.logpost(p) for p in points]) < 0.1
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 from scipy.special import jv
 
+from kids_emu_likelihoods.lensing.alignments import Modes
 from kids_emu_likelihoods.lensing.correlations import ARCMIN, bin_averages, correlations
 from kids_emu_likelihoods.lensing.model import ShearModel
 from kids_emu_likelihoods.lensing.redshifts import Sources
@@ -86,7 +87,7 @@ def test_simulated_survey_against_pyccl():
         ccl.angular_cl(theirs, tracers[i], tracers[j], ell, p_of_k_a=power) / prefactor
         for i, j in zip(*np.triu_indices(5), strict=True)
     ]
-    expected = ShearModel(survey).bands(np.array(spectra)).ravel()
+    expected = ShearModel(survey).bands(Modes(np.array(spectra))).ravel()
     assert mismatch(survey.data - expected, survey.covariance) < 0.002
 
 

@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_up_jla import make_up_jla
 
-from kids_emu_likelihoods.compression.moped import compress
-from kids_emu_likelihoods.compression.region import SHELL, Region
-from kids_emu_likelihoods.theories.space import RunSpace
-from kids_emu_likelihoods.theories.surrogates import serves
+from kids_emu_likelihoods.compiled.functions import uncompiled
+from kids_emu_likelihoods.inference.compression.moped import compress
+from kids_emu_likelihoods.inference.compression.region import SHELL, Region
+from kids_emu_likelihoods.inference.space import RunSpace
+from kids_emu_likelihoods.plugin.theories.surrogates import serves
 
 
 def on(theory, info, **options):
@@ -69,7 +70,8 @@ def test_no_step_on_the_way_to_the_full_path(quickstart):
     compressed, full = quickstart
     line = np.tile(full.prior.reference(random_state=0), (1500, 1))
     line[:, 0] = np.linspace(0.76, 1.2, len(line))
-    difference = chi2(compressed, line) - chi2(full, line)
+    with uncompiled():  # so that both full paths round alike
+        difference = chi2(compressed, line) - chi2(full, line)
     assert difference[0] != 0 == difference[-1]
     assert np.abs(np.diff(difference, 2)).max() < 0.01 * np.abs(difference).max()
 
@@ -97,7 +99,7 @@ def test_a_surrogate_does_not_serve_a_run_that_lacks_its_inputs():
     for run in (trained, on("Emulator", info)):
         theory, shear = only(run.theory), only(run.likelihood)
         space = RunSpace(run, theory, shear, theory.evaluator)
-        surrogate = only(trained.likelihood).surrogate.surrogate
+        surrogate = only(only(trained.theory).compressed).surrogate
         found.append(serves(surrogate, shear.compressible(theory), space, shear.input_params))
     assert found == [True, False]
 

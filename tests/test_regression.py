@@ -10,10 +10,10 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from kids_emu_likelihoods.emulation import regressors
-from kids_emu_likelihoods.emulation.components import Expansion
+from kids_emu_likelihoods.emulation.components import TuckerSum
 from kids_emu_likelihoods.emulation.design import design
 from kids_emu_likelihoods.emulation.regressors import RULES, gp
-from kids_emu_likelihoods.files import restore, store
+from kids_emu_likelihoods.support.files import restore, store
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.uniform(-1, 1, (80, 3)), RANDOM.uniform(-1, 1, (20, 3))
@@ -89,6 +89,6 @@ def test_expansion_is_the_weighted_sum(seed):
         random.uniform(0, 6, (30, 1, 1)),
     )
     basis, coefficients = np.cos(rates * (z + k * z + k)), random.standard_normal(30)
-    expansion = Expansion(basis, 1e-4)
+    expansion = TuckerSum(basis, 1e-4)
     assert expansion.shape[1] < 30
     assert np.std(expansion(coefficients) - np.tensordot(coefficients, basis, 1)) < 5e-4

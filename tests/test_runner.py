@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from kids_emu_likelihoods.runner import run_jobs
+from kids_emu_likelihoods.support.runner import run_jobs
 
 
 def work(job, file):

@@ -15,7 +15,7 @@ from cobaya.log import LoggedError
 from helpers import example, only
 
 from kids_emu_likelihoods.cli import main
-from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
+from kids_emu_likelihoods.emulation.trained_files import load_emulator, shipped
 
 # A process started in the background inherits an ignored Ctrl-C, so this one restores it.
 INTERRUPTIBLE = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"

@@ -13,10 +13,10 @@ from helpers import ROOT, only, uniform
 from scipy import stats
 
 from kids_emu_likelihoods.cli import main
-from kids_emu_likelihoods.densities.learned import LearnedLikelihood
-from kids_emu_likelihoods.densities.networks import Mixture, mixture_outputs
 from kids_emu_likelihoods.sbi import checks
 from kids_emu_likelihoods.sbi.config import Config
+from kids_emu_likelihoods.sbi.learned import LearnedLikelihood
+from kids_emu_likelihoods.sbi.networks import Mixture, mixture_outputs
 from kids_emu_likelihoods.sbi.prior import Prior
 
 jax = pytest.importorskip("jax", reason="needs the sbi extra")

@@ -124,7 +124,7 @@ print(model.logpost(model.prior.reference(random_state=0)))"""
 def test_a_cache_that_cannot_be_written(monkeypatch, caplog):
     Path("file").touch()
     monkeypatch.setenv("KIDS_EMU_CACHE", "file/cache")
-    assert only(get_model(moped()).likelihood).surrogate
+    assert only(get_model(moped()).theory).compressed
     assert "could not be kept" in caplog.text
 
 

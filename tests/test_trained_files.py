@@ -7,7 +7,7 @@ from helpers import ROOT
 from kids_emu_likelihoods.analysis.runs import read_yaml
 from kids_emu_likelihoods.emulation import table, validation
 from kids_emu_likelihoods.emulation.config import TrainingConfig
-from kids_emu_likelihoods.theories.trained_files import load_emulator, shipped
+from kids_emu_likelihoods.emulation.trained_files import load_emulator, shipped
 
 # In per cent: the median and 95th percentile of the rms error in non-linear P, and the
 # largest error in linear P and in σ8.

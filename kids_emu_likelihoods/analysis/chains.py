@@ -11,14 +11,16 @@ import numpy as np
 from cobaya import run
 from cobaya.input import update_info
 from cobaya.log import LoggedError, NoLogging
+from cobaya.model import Model
 from cobaya.yaml import yaml_dump, yaml_load, yaml_load_file
+from getdist import MCSamples
 from scipy.stats import qmc
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
-from ..files import fingerprint
-from ..runner import communicator
+from ..support import options
+from ..support.files import fingerprint
+from ..support.runner import communicator
 from .edges import Cut, find_cuts
 from .runs import model_of, read_yaml
 from .samples import as_getdist, effective_samples, read_rows
@@ -52,7 +54,7 @@ class Chain:
 
     @classmethod
     def open(cls, name: str | Path, burn_in: float | None = None) -> "Chain":
-        """The chain with the output prefix `name`, or to which the file `name` belongs."""
+        """Open the chain with the output prefix `name`, or to which the file `name` belongs."""
         prefix = str(name)
         for suffix in SUFFIXES:
             prefix = prefix.removesuffix(suffix)
@@ -66,7 +68,7 @@ class Chain:
 
     @staticmethod
     def prefix_of(info: Mapping[str, Any], file: Path) -> Path:
-        """Where the run that the yaml `file` describes keeps its chain."""
+        """Give the output prefix of the run `info`, which was read from the yaml `file`."""
         output = info.get("output")
         if not isinstance(output, str) or output.endswith("/") or not info.get("sampler"):
             raise InputError(f"{file} needs a `sampler`, and an `output` such as chains/run.")
@@ -76,7 +78,7 @@ class Chain:
     def finished(
         cls, info: Mapping[str, Any], prefix: Path, burn_in: float | None = None
     ) -> "Chain":
-        """The chain of the run `info`, after running or resuming it if it has not converged."""
+        """Open the chain of the run `info`, after running or resuming it unless it converged."""
         chain = cls(prefix, burn_in)
         try:
             if chain.file("updated.yaml").exists():
@@ -105,11 +107,14 @@ class Chain:
 
     @property
     def identity(self) -> str:
-        """It changes with whatever shapes the posterior, the data and the emulator included."""
+        """A fingerprint of all that shapes the posterior, the data and the emulator included."""
         return fingerprint(sorted(map(str, _material(self.info, POSTERIOR))))
 
     def differences(self, other: Mapping[str, Any], blocks: Sequence[str]) -> list[str]:
-        """In words, where another run's complete description gives another posterior."""
+        """List up to five settings in `blocks` by which the run `other` has another posterior.
+
+        `other` is a complete description, as in an updated.yaml.
+        """
         ours, theirs = (dict(_material(info, blocks)) for info in (self.info, other))
         return [
             f"{name} is {ours.get(name, 'absent')} and {theirs.get(name, 'absent')}"
@@ -119,6 +124,7 @@ class Chain:
 
     @cached_property
     def info(self) -> dict[str, Any]:
+        """The run's complete description, from its updated.yaml."""
         return yaml_load_file(f"{self.prefix}.updated.yaml")
 
     @cached_property
@@ -161,7 +167,7 @@ class Chain:
         return self.burn_in
 
     @cached_property
-    def samples(self) -> Any:
+    def samples(self) -> MCSamples:
         """The samples at temperature 1 and without their burn-in, as GetDist's `MCSamples`."""
         names, tables = read_rows(self.prefix, self._skipped)
         return as_getdist(names, tables, self.info, self.temperature, markov=self.is_markov)
@@ -181,7 +187,7 @@ class Chain:
 
     @property
     def shortfall(self) -> str | None:
-        """In words, why the samples are too few to stand for the posterior, if they are."""
+        """A sentence on why the samples are too few to stand for the posterior, or `None`."""
         if (effective := self.effective.min()) >= FEWEST_INDEPENDENT:
             return None
         cooled = self.temperature != 1
@@ -202,27 +208,31 @@ class Chain:
         return [*{str(cut): cut for model in models for cut in find_cuts(model, points)}.values()]
 
     def spread(self, count: int) -> np.ndarray:
-        """Rows that stand for equal weights, spread evenly. Asking for more keeps the first."""
+        """Choose the indices of `count` equally weighted samples, spread evenly over the chain.
+
+        A larger `count` keeps the ones already chosen.
+        """
         weight = np.cumsum(self.samples.weights)
         shares = qmc.Halton(1, scramble=False).fast_forward(1).random(count)[:, 0]
         return weight.searchsorted(shares * weight[-1])
 
-    def points(self, rows: Any) -> list[dict[str, float]]:
-        """The sampled parameters in each of `rows`."""
+    def points(self, rows: np.ndarray | Sequence[int]) -> list[dict[str, float]]:
+        """Give the sampled parameters, by name, of the samples with the indices `rows`."""
         names = [name for name, entry in self.info["params"].items() if "prior" in entry]
         table = np.transpose([self.samples[name][rows] for name in names])
         return [dict(zip(names, row, strict=True)) for row in table.tolist()]
 
     @cached_property
-    def model(self) -> Any:
+    def model(self) -> Model:
         """The run's Cobaya model."""
         return model_of(self.info)
 
     def best_fit(self) -> dict[str, float]:
-        """The sampled parameters of the sample with the highest posterior."""
+        """Find the sampled parameters of the sample with the highest posterior."""
         return self.points([self.samples.loglikes.argmin()])[0]
 
     def file(self, ending: str) -> Path:
+        """Give the path of the chain's file with this `ending`, such as "updated.yaml"."""
         return self.prefix.with_name(f"{self.prefix.name}.{ending}")
 
 

@@ -4,9 +4,9 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
 
@@ -18,7 +18,7 @@ COMMANDS = {"textrm": "mathrm", "mbox": "mathrm", "textnormal": "mathrm", "texts
 COMMANDS |= {"textit": "mathit", "textbf": "mathbf", "textsf": "mathsf", "texttt": "mathtt"}
 
 
-def mathtext(latex: Any) -> str:
+def mathtext(latex: object) -> str:
     """Return a `latex` label as Matplotlib can set it between dollars, or "" if it cannot."""
     label = str(latex or "").strip().removeprefix("$").removesuffix("$")
     label = re.sub(r"\\([a-zA-Z]+)", lambda found: "\\" + COMMANDS.get(found[1], found[1]), label)
@@ -29,12 +29,12 @@ def mathtext(latex: Any) -> str:
     return "" if label.count("$") % 2 else label
 
 
-def corner(labels: Sequence[str]) -> tuple[Figure, dict[tuple[int, int], Any]]:
+def corner(labels: Sequence[str]) -> tuple[Figure, dict[tuple[int, int], Axes]]:
     """Make a triangle of empty panels, keyed by the indices of their x and y in `labels`."""
     size = len(labels)
     figure = Figure(figsize=(1.5 + 1.6 * size, 1.3 + 1.6 * size))
     grid = figure.add_gridspec(size, size, hspace=0.08, wspace=0.08)
-    axes: dict[tuple[int, int], Any] = {}
+    axes: dict[tuple[int, int], Axes] = {}
     for i, j in combinations_with_replacement(range(size), 2):
         axis = axes[i, j] = figure.add_subplot(grid[j, i], sharex=axes.get((i, i)))
         axis.set(xlabel=labels[i], ylabel=labels[j])

@@ -1,85 +1,100 @@
-"""Emulated cosmologies from keywords, one at a time or in batches."""
+"""A function of an emulated cosmology, called with keywords: at a point, in batches, or derived."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..component import under_class_names
+from ..arrays import Array, xp
+from ..compiled.derivatives import Derivatives, Differentiated
+from ..compiled.functions import Compiled
+from ..cosmology.interface import Cosmology
 from ..cosmology.parameters import VARIES, equivalents
+from ..emulation.evaluator import Evaluator, OutOfRange, Status
+from ..emulation.trained_files import load_emulator
 from ..errors import InputError
-from ..numbers import FLOATS
-from ..theories.evaluator import Evaluator, OutOfRange
-from ..theories.sharing import aliases
-from ..theories.trained_files import load_emulator
-
-BATCH = 48  # points at a time, so that the work stays in the processor's cache
+from ..plugin.component import under_class_names
+from ..plugin.theories.sharing import aliases
+from ..support import options
 
 
-class Cosmologies:
-    """Those of one `physics`, with parameters under CLASS's names or their aliases."""
+class OfCosmology:
+    """The pure `function` of a cosmology with the given `physics`, which returns an array.
 
-    def __init__(self, physics: str) -> None:
-        self.physics, self.emulator = physics, load_emulator(physics)
+    Its parameters have CLASS's names or their aliases. Each set of names is compiled once.
+    """
+
+    def __init__(self, function: Callable[[Cosmology], Array], physics: str) -> None:
+        self.function, self.physics, self.emulator = function, physics, load_emulator(physics)
         inputs = {n for name in (*self.emulator.physics.inputs, "S8") for n in equivalents(name)}
         self._inputs = inputs | {alias for alias, name in aliases().items() if name in inputs}
-        self._evaluators: dict[tuple, tuple[Evaluator, dict[str, str]]] = {}
+        self._forms: dict[tuple, _Form] = {}
 
-    def __call__(self, params: Mapping[str, Any]) -> Any:
-        """The `Cosmology` at one point."""
-        evaluator, names = self._evaluator(params)
+    def __call__(self, params: Mapping[str, Any]) -> Array:
+        """Evaluate the function at `params`. If any is an array, its shape leads the result's."""
+        form = self._form(params)
+        given = [params[name] for name in form.names]
         try:
-            point = evaluator({name: params[given] for given, name in names.items()})
-        except OutOfRange as excess:
-            raise InputError(f"The cosmology has {excess}.") from None
-        return point and point.cosmology
-
-    def map(self, function: Callable[[Any], Array], params: Mapping[str, Any]) -> Array:
-        """`function` of the cosmology, or of each of them if any of `params` is an array."""
-        if all(isinstance(value, FLOATS) for value in params.values()):
-            return function(self(params))
-        evaluator, names = self._evaluator(params)
-        try:
-            arrays = np.array(np.broadcast_arrays(*(params[given] for given in names)), float)
+            one = all(isinstance(value, float | int) for value in given)
+            table = np.array(given if one else np.broadcast_arrays(*given), float)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"The parameters must be numbers, or arrays of one shape: {error}"
             ) from None
-        table, results = arrays.reshape(len(arrays), -1).T, None
-        for rows in batches(len(table)):
-            point, served = evaluator.batch(columns(list(names.values()), table[rows]), len(rows))
-            for values in table[rows][~served].tolist():
-                # Taken alone, a point that is not served says what is wrong with it.
-                self({**params, **dict(zip(names, values, strict=True))})
-            found = function(point.cosmology)
-            results = np.empty((len(table), *found.shape[1:])) if results is None else results
-            results[rows] = found
-        if results is None:
+        if table.ndim == 1:
+            return form.checked(table, form.compiled(table)).copy()
+        points = table.reshape(len(table), -1).T
+        if not len(points):
             raise InputError("The batch has no points.")
-        return results.reshape(*arrays.shape[1:], *results.shape[1:])
+        found = form.compiled.batch(points)
+        for row in np.flatnonzero(np.isnan(found.reshape(len(found), -1)[:, 0])):
+            form.checked(points[row], found[row])
+        return found.reshape(*table.shape[1:], *found.shape[1:])
 
-    def varying(self, params: Mapping[str, Any]) -> list[str]:
-        """Those of `params` that the emulator takes. Any others must agree with its settings."""
-        return list(self._evaluator(params)[1])
+    def derivatives(self, params: Mapping[str, Any], order: int) -> Derivatives:
+        """Differentiate the function up to `order`, by each emulator input among `params`."""
+        form = self._form(params)
+        x = np.array([options.number(name, params[name]) for name in form.names])
+        found = form.differentiated(x, order)
+        form.checked(x, found.value)
+        return found
 
-    def _evaluator(self, params: Mapping[str, Any]) -> tuple[Evaluator, dict[str, str]]:
-        """It, and CLASS's name for each parameter that varies."""
+    def _form(self, params: Mapping[str, Any]) -> "_Form":
         key = tuple(name if name in self._inputs else (name, str(params[name])) for name in params)
-        if key not in self._evaluators:
+        if key not in self._forms:
+            # Any parameter that the emulator does not take must agree with its settings.
             given = {name: VARIES if name in self._inputs else v for name, v in params.items()}
-            names = {name: aliases().get(name, name) for name in params if name in self._inputs}
             evaluator = Evaluator(under_class_names(given), self.physics, {}, power=True)
-            self._evaluators[key] = evaluator, names
-        return self._evaluators[key]
+            names = [name for name in params if name in self._inputs]
+            self._forms[key] = _Form(self.function, evaluator, names)
+        return self._forms[key]
 
 
-def batches(count: int) -> Iterator[np.ndarray]:
-    """The rows of each batch. A lone row is repeated, or it would pass for a number."""
-    for start in range(0, count, BATCH):
-        rows = np.arange(start, min(start + BATCH, count))
-        yield rows.repeat(2) if len(rows) == 1 else rows
+class _Form:
+    """The function of one vector of parameters. It is NaN where the emulator does not serve."""
 
+    def __init__(
+        self, function: Callable[[Cosmology], Array], evaluator: Evaluator, names: list[str]
+    ):
+        self.function, self.evaluator, self.names = function, evaluator, names
+        self.compiled = Compiled(self._at)
 
-def columns(names: list[str], table: Array) -> dict[str, Array]:
-    return dict(zip(names, np.array(table.T[..., None], float), strict=True))
+    @cached_property
+    def differentiated(self) -> Differentiated:
+        return Differentiated(self._at, self.names)
+
+    def checked(self, x: Array, result: Array) -> Array:
+        if np.isnan(result.flat[0]):
+            try:
+                self.evaluator(self._named(x))
+            except OutOfRange as excess:
+                raise InputError(f"The cosmology has {excess}.") from None
+        return result
+
+    def _named(self, x: Array) -> dict[str, float]:
+        return under_class_names(dict(zip(self.names, x, strict=True)))
+
+    def _at(self, x: Array) -> Array:
+        point, status = self.evaluator.evaluate(self._named(x))
+        return xp.where(status == Status.SERVED, self.function(point.cosmology), np.nan)

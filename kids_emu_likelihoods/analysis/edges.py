@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, vector
+from ..compiled.functions import Compiled
 from ..cosmology.background import DEFAULTS
 from ..cosmology.parameters import AMPLITUDES, equivalents, fixed
-from ..emulation.physics import Physics, within_each
-from ..theories.evaluator import Evaluator
-from ..theories.trained_files import load_emulator
-from .cosmologies import columns
-from .posterior import external_priors, inputs_of
+from ..emulation.evaluator import Evaluator
+from ..emulation.physics import Physics, within
+from ..emulation.trained_files import load_emulator
+from ..inference.parameters import Parameters
+
+if TYPE_CHECKING:
+    from cobaya.model import Model
 
 STEP = 0.3  # from a sample, in standard deviations of the posterior
 STEPS = 20_000
@@ -50,7 +53,7 @@ def described(cuts: Sequence[Cut]) -> str:
     return f"The trained ranges cut off the posterior {' and '.join(map(str, cuts))}. {REMEDY}"
 
 
-def find_cuts(model: Any, points: Array) -> list[Cut]:
+def find_cuts(model: "Model", points: Array) -> list[Cut]:
     """Find the ends of trained ranges at which a posterior is cut off.
 
     Short random steps are taken from the samples. An edge cuts the posterior if enough of them
@@ -73,8 +76,10 @@ def find_cuts(model: Any, points: Array) -> list[Cut]:
     for theory, evaluator in _limited_theories(model):
         assert evaluator.emulator
         physics = evaluator.emulator.physics
-        here, _ = _quantities(model, theory, evaluator, points)
-        there, in_prior = _quantities(model, theory, evaluator, stepped[allowed])
+        values, in_prior = _quantities(model, theory, evaluator, np.r_[points, stepped[allowed]])
+        here = {name: column[: len(points)] for name, column in values.items()}
+        there = {name: column[len(points) :] for name, column in values.items()}
+        in_prior = in_prior[len(points) :]
         crossings = _crossings(physics, there, in_prior, {n: x.std() for n, x in here.items()})
         cuts += [
             Cut(name, side, limit, here[name])
@@ -84,7 +89,7 @@ def find_cuts(model: Any, points: Array) -> list[Cut]:
     return cuts
 
 
-def _limited_theories(model: Any) -> Iterator[tuple[Any, Evaluator]]:
+def _limited_theories(model: "Model") -> Iterator[tuple[Any, Evaluator]]:
     """Each theory that gives zero posterior beyond its trained ranges, and its emulator."""
     for theory in model.theory.values():
         if evaluator := getattr(theory, "evaluator", None):
@@ -95,7 +100,7 @@ def _limited_theories(model: Any) -> Iterator[tuple[Any, Evaluator]]:
             yield theory, _stand_in(theory, model)
 
 
-def _stand_in(theory: Any, model: Any) -> Evaluator:
+def _stand_in(theory: Any, model: "Model") -> Evaluator:
     """For CLASS, an emulator that is near enough to say where a point lies in the ranges."""
     physics = load_emulator(theory.physics).physics
     given = theory.settings(model)
@@ -108,24 +113,22 @@ def _stand_in(theory: Any, model: Any) -> Evaluator:
 
 
 def _quantities(
-    model: Any, theory: Any, evaluator: Evaluator, points: Array
+    model: "Model", theory: Any, evaluator: Evaluator, points: Array
 ) -> tuple[dict[str, Array], np.ndarray]:
     """At each point, what the ranges limit, and whether external priors and `bounds` allow it."""
     assert evaluator.emulator
-    names = {*evaluator.emulator.physics.hull, *AMPLITUDES}
-    found, allowed = [], []
-    for some in np.array_split(points, len(points) // 1000 + 1):
-        inputs = inputs_of(model, columns(list(model.parameterization.sampled_params()), some))
+    names, parameters = sorted({*evaluator.emulator.physics.hull, *AMPLITUDES}), Parameters(model)
+
+    def quantities(x: Array) -> Array:
+        inputs = parameters.inputs(x)
         given = theory.translated({name: inputs[name] for name in theory.input_params})
-        values = evaluator.batch(given, len(some))[0].values
+        values = evaluator.evaluate(given)[0].values
         bounds = {name: limits for name, limits in theory.bounded.items() if name in values}
-        zeros = np.zeros((len(some), 1))
-        allowed.append(
-            within_each(bounds, values) & (external_priors(model, inputs) + zeros > -np.inf)
-        )
-        found.append({name: values[name] + zeros for name in names})
-    quantities = {name: np.vstack([part[name] for part in found])[:, 0] for name in names}
-    return quantities, np.vstack(allowed)[:, 0]
+        allowed = within(bounds, values) & (parameters.ln_external(inputs) > -np.inf)
+        return vector(allowed, *(values[name] for name in names))
+
+    allowed, *columns = Compiled(quantities).batch(points).T
+    return dict(zip(names, columns, strict=True)), allowed > 0
 
 
 def _crossings(

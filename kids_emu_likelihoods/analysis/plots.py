@@ -7,15 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from getdist import MCSamples
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from ..compiled.functions import uncompiled
 from ..errors import InputError
-from ..files import atomic, require_free, write_text
-from ..likelihoods.jla import JLA
-from ..likelihoods.jla_binned import JLABinned
-from ..likelihoods.shear import ShearLikelihood
+from ..plugin.likelihoods.jla import JLA
+from ..plugin.likelihoods.jla_binned import JLABinned
+from ..plugin.likelihoods.shear import ShearLikelihood
+from ..support.files import atomic, require_free, write_text
 from .chains import EDGE_SAMPLES, HEADLINE, Chain
 from .corner import unconstrained
 from .edges import described
@@ -58,7 +60,8 @@ def plot_chain(
     if chain.shortfall and chain.temperature != 1:
         raise InputError(chain.shortfall)
     figures: list[tuple[Sequence[str], Figure]] = [(["triangle"], posterior_figure(chain, params))]
-    chain.model.logposterior(chain.best_fit())
+    with uncompiled():
+        chain.model.logposterior(chain.best_fit())
     for name, likelihood in chain.model.likelihood.items():
         name = name.removeprefix("kids_emu_likelihoods.")
         if isinstance(likelihood, ShearLikelihood):
@@ -113,7 +116,7 @@ def save(figure: Figure, path: Path) -> Path:
 
 
 def shown_params(chain: Chain, params: Sequence[str] | None) -> list[str]:
-    """`params`, or by default the headline ones and the theory's sampled ones."""
+    """Choose the parameters to plot: `params`, or the headline and the theory's sampled ones."""
     known = chain.varying
     if unknown := [name for name in params or [] if name not in known]:
         raise InputError(f"The chain has no {unknown[0]}. It has {', '.join(known)}.")
@@ -178,8 +181,8 @@ def posterior_figure(chain: Chain, params: Sequence[str]) -> Figure:
     )
 
 
-def triangle(samples: Sequence[Any], params: Sequence[str], **settings: Any) -> Figure:
-    """GetDist's triangle plot."""
+def triangle(samples: Sequence[MCSamples], params: Sequence[str], **settings: Any) -> Figure:
+    """Draw GetDist's triangle plot of `params`, with the `settings` of its `triangle_plot`."""
     from getdist import plots
 
     plotter = plots.get_subplot_plotter(subplot_size=1.6)
@@ -187,8 +190,11 @@ def triangle(samples: Sequence[Any], params: Sequence[str], **settings: Any) -> 
     return plotter.fig
 
 
-def overlay(layers: Mapping[str, Any], params: Sequence[str]) -> Figure:
-    """Posteriors by their label: the first filled, the last dashed, and any between in lines."""
+def overlay(layers: Mapping[str, MCSamples], params: Sequence[str]) -> Figure:
+    """Draw the posteriors in `layers`, by their labels, in one triangle plot of `params`.
+
+    The first is filled, the last is dashed, and any between is in lines.
+    """
     lines = LAYERS[::2] if len(layers) == 2 else LAYERS[: len(layers)]
     return triangle(
         list(layers.values()),
@@ -201,8 +207,8 @@ def overlay(layers: Mapping[str, Any], params: Sequence[str]) -> Figure:
     )
 
 
-def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
-    """For each statistic, the data and the last prediction, with a panel for each pair."""
+def shear_fits(label: str, likelihood: ShearLikelihood) -> dict[str, Figure]:
+    """Draw the data and the last prediction: a figure for each statistic, a panel for each pair."""
     survey, prediction = likelihood.model.survey, likelihood.prediction()
     points, errors = survey.points, np.sqrt(survey.covariance.diagonal())
     bins = sorted({*points.bin1, *points.bin2})
@@ -238,8 +244,8 @@ def shear_fits(label: str, likelihood: Any) -> dict[str, Figure]:
     return figures
 
 
-def hubble_diagram(label: str, likelihood: Any) -> Figure:
-    """Supernova magnitudes against the last prediction, and their residuals."""
+def hubble_diagram(label: str, likelihood: JLA | JLABinned) -> Figure:
+    """Draw supernova magnitudes against the last prediction, and their residuals."""
     z, data, prediction = likelihood.z, likelihood.data, likelihood.prediction()
     figure = Figure(figsize=(7, 6), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))

@@ -15,7 +15,7 @@ from getdist import MCSamples
 
 from ..arrays import Array
 from ..errors import InputError
-from ..theories.sharing import aliases
+from ..plugin.theories.sharing import aliases
 from .corner import mathtext
 
 FEWEST_ROWS = 20
@@ -55,7 +55,7 @@ def as_getdist(
     temperature: float = 1,
     *,
     markov: bool = False,
-) -> Any:
+) -> MCSamples:
     """Return GetDist's `MCSamples` of a run's posterior, with its labels and hard edges.
 
     Parameters
@@ -112,7 +112,7 @@ def _ranges(values: Mapping[str, Array], info: Mapping[str, Any]) -> dict[str, l
     return {n: [end if np.isfinite(end) else None for end in ends] for n, ends in ranges.items()}
 
 
-def effective_samples(samples: Any, name: str) -> float:
+def effective_samples(samples: MCSamples, name: str) -> float:
     """Estimate the number of independent samples of a parameter in GetDist's `samples`."""
     weights, values = samples.weights, samples[name]
     counts = [weights.sum() ** 2 / (weights @ weights)]

@@ -4,30 +4,33 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from cobaya.component import ComponentNotInstalledError
 from cobaya.log import NoLogging
+from cobaya.model import Model
 from cobaya.theories.classy import classy
 
-from .. import options
-from ..compression.problem import Draw
-from ..compression.surrogate import Surrogate
-from ..compression.training import TARGETS, Trainer
 from ..cosmology.boltzmann import K_MAX
 from ..cosmology.parameters import AMPLITUDES, VARIES, equivalents, without
 from ..emulation.campaign import tables_for
 from ..emulation.config import KEYS, TrainingConfig
 from ..emulation.power import PowerEmulator
 from ..emulation.regressors import FITTERS, Fitter
+from ..emulation.settings import EXTENT, implied_by
 from ..emulation.table import Table, keep_held_out
+from ..emulation.trained_files import load_emulator
 from ..errors import InputError
-from ..files import atomic, require_free
-from ..runner import job_options
-from ..theories import priors, surrogates
-from ..theories.settings import EXTENT, implied_by
-from ..theories.space import RunSpace
-from ..theories.trained_files import load_emulator
+from ..inference import priors
+from ..inference.compression.problem import Draw
+from ..inference.compression.surrogate import Surrogate
+from ..inference.compression.training import TARGETS, Trainer
+from ..inference.space import RunSpace
+from ..plugin.theories import surrogates
+from ..support import options
+from ..support.files import atomic, require_free
+from ..support.runner import job_options
 from .runs import model_of, read_yaml, theory_options
 from .validation import measure
 
@@ -44,6 +47,17 @@ def train(
 
     `NAME.yaml` keeps its CLASS runs in `NAME.table.npz`, and by default is trained into
     `NAME.npz`. Under MPI, only the first rank returns the record.
+
+    Parameters
+    ----------
+    output
+        The trained file.
+    force
+        Whether to replace it if it exists.
+    workers
+        The number of CLASS runs at a time: by default one for each core, or for each MPI rank.
+    timeout
+        The limit on one CLASS run, in seconds.
     """
     path = Path(config)
     output, table_path = Path(output or path.with_suffix(".npz")), path.with_suffix(".table.npz")
@@ -93,7 +107,7 @@ def train(
     return record
 
 
-def _classy(build: str | None, packages_path: str | None) -> Any:
+def _classy(build: str | None, packages_path: str | None) -> ModuleType | None:
     """The classy that a theory with `path: build` uses. Without a `build` there may be none."""
     try:
         with NoLogging(logging.CRITICAL):
@@ -151,7 +165,7 @@ def _completed(
     }
 
 
-def _compressible(model: Any, theory: Any) -> dict[Any, Any]:
+def _compressible(model: Model, theory: Any) -> dict[Any, Any]:
     able = [like for like in model.likelihood.values() if hasattr(like, "compressible")]
     return {like: terms for like in able if (terms := like.compressible(theory))}
 

@@ -13,13 +13,13 @@ from matplotlib.figure import Figure
 from ..cosmology.interface import Cosmology
 from ..emulation.power import PowerEmulator
 from ..emulation.table import Table, held_out
+from ..emulation.trained_files import load_emulator, trained_file
 from ..emulation.validation import Errors, emulated, percentiles
 from ..errors import InputError
 from ..lensing.model import ShearModel
 from ..lensing.survey import Survey
 from ..surveys import kids450, kids1000, kv450
 from ..surveys.simulated import simulate
-from ..theories.trained_files import load_emulator, trained_file
 from .plots import require_figure, save
 
 REDSHIFTS = (0, 1, 2, 5)
@@ -27,7 +27,10 @@ WAVENUMBERS = (1e-3, 0.03, 0.3, 3, 10, 40)
 
 
 def validate(file: str | Path, figure: str | Path | None = None) -> dict[str, Any]:
-    """The errors of a trained file or shipped physics, by region. `figure` also draws them."""
+    """Measure the errors of a trained file or shipped physics on its held-out CLASS runs.
+
+    The result is that of `measure`. The errors are also drawn to the file `figure`, if it is given.
+    """
     emulator, tables = load_emulator(file), held_out(trained_file(file))
     if figure:
         require_figure(Path(figure))
@@ -36,7 +39,11 @@ def validate(file: str | Path, figure: str | Path | None = None) -> dict[str, An
 
 
 def measure(emulator: PowerEmulator, tables: Mapping[str, Table]) -> dict[str, Any]:
-    """Each region's errors. A triple is the median, 95th percentile and maximum over its runs."""
+    """Measure the errors of `emulator` on the held-out CLASS runs in `tables`, by region.
+
+    Each triple in the result is the median, 95th percentile and maximum over a region's runs. A
+    survey's mismatch is δᵀC⁻¹δ, for the error δ in its prediction.
+    """
     first = next(iter(tables.values())).runs[0]
     models = [ShearModel(survey) for survey in _surveys(emulated(emulator, first))]
     results = {}
@@ -86,7 +93,7 @@ def _mismatch(model: ShearModel, *cosmologies: Cosmology) -> float:
 
 
 def report(results: Mapping[str, Any]) -> str:
-    """The results of `measure` as a table."""
+    """Format the results of `measure` as a table."""
     names = {
         "nonlinear": "non-linear P, rms %",
         "continued": "continued P, rms %",
@@ -115,7 +122,7 @@ def report(results: Mapping[str, Any]) -> str:
 
 
 def errors_figure(emulator: PowerEmulator, tables: Mapping[str, Table]) -> Figure:
-    """Each region's errors in non-linear P: by k, by z, by run, and over the GP's estimate."""
+    """Draw each region's errors in non-linear P: by k, by z, by run, and over the GP's estimate."""
     figure = Figure(figsize=(15, 3.2 * len(tables) + 0.4), layout="constrained")
     rows = figure.subplots(len(tables), 4, squeeze=False)
     for (region, table), (by_k, by_z, by_run, standardised) in zip(

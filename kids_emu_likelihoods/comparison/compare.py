@@ -11,14 +11,14 @@ import numpy as np
 from getdist import MCSamples
 from scipy.special import softmax
 
-from .. import options
 from ..analysis.chains import SUFFIXES, Chain
 from ..analysis.plots import overlay, posterior_figure, report_files, save, shown_params
 from ..analysis.runs import is_emulated, model_of, read_yaml, theory_name, theory_options
 from ..arrays import Array
 from ..errors import InputError
-from ..files import write_text
-from ..runner import communicator, job_options
+from ..support import options
+from ..support.files import write_text
+from ..support.runner import communicator, job_options
 from . import estimators
 from .estimators import Estimate, Sample
 from .evaluation import evaluate, evaluate_in_jobs
@@ -116,10 +116,12 @@ def compare_chains(
     )
 
 
-Drawn = tuple[Comparison, dict[str, Any]]  # a result, and the samples to draw by their label
+Drawn = tuple[Comparison, dict[str, MCSamples]]  # a result, and the samples to draw by their label
 
 
-def _reweighted(chain: Chain, exact: Mapping[str, Any], samples: int, running: Any) -> Drawn:
+def _reweighted(
+    chain: Chain, exact: Mapping[str, Any], samples: int, running: Mapping[str, Any]
+) -> Drawn:
     points, names = chain.points(chain.spread(samples)), chain.varying
     theirs = evaluate_in_jobs(exact, points, chain, **running)
     ours = evaluate(chain.model, points)
@@ -153,7 +155,7 @@ def _reweighted(chain: Chain, exact: Mapping[str, Any], samples: int, running: A
     }
 
 
-def _between(chain: Chain, reference: Chain, samples: int, running: Any) -> Drawn:
+def _between(chain: Chain, reference: Chain, samples: int, running: Mapping[str, Any]) -> Drawn:
     """The reference's densities are in its chain, so only the other's have to be computed."""
     rows, emulated = reference.spread(samples), is_emulated(chain.info)
     points = reference.points(rows)

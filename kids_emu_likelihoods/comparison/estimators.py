@@ -36,12 +36,12 @@ class Difference(NamedTuple):
 
     @property
     def gelman_rubin(self) -> Array:
-        """R of the two as a pair of long chains."""
+        """The Gelman–Rubin R of each parameter, with the two posteriors taken as long chains."""
         return np.sqrt(1 + self.shift.value**2 / (1 + self.width_ratio.value**2))
 
 
 class Overlap(NamedTuple):
-    """What the ratio of two densities, at samples of one, says of the other."""
+    """How close two posteriors are, from the ratio of their densities at samples of one."""
 
     chi2_spread: Estimate  # the standard deviation of Δχ²
     effective_fraction: Estimate
@@ -50,7 +50,15 @@ class Overlap(NamedTuple):
 
 
 def overlap(ln_ratio: Array, effective: float = np.inf) -> Overlap:
-    """From ln(other / sampled), at samples of a chain with `effective` independent ones."""
+    """Estimate how close another posterior is to a sampled one, by importance sampling.
+
+    Parameters
+    ----------
+    ln_ratio
+        ln(other / sampled) at equally weighted samples, of shape (samples,).
+    effective
+        The chain's number of independent samples. Fewer than `samples` widen the errors.
+    """
 
     def figures(rows: np.ndarray) -> Array:
         values, shares = ln_ratio[rows], softmax(ln_ratio[rows])
@@ -69,9 +77,19 @@ def overlap(ln_ratio: Array, effective: float = np.inf) -> Overlap:
 def reweighted(
     emulated: Array, exact: Array, ln_ratio: Array, effective: float = np.inf
 ) -> Difference:
-    """From samples of the emulator's posterior, and the reference's values and weights there.
+    """Estimate each parameter's shift and width ratio, by reweighting the emulator's samples.
 
     Both posteriors are read off the same samples, so most of the sampling noise cancels.
+
+    Parameters
+    ----------
+    emulated, exact
+        The parameters at each sample on the emulator and on the reference, of shape (samples,
+        parameters). Only derived parameters differ.
+    ln_ratio
+        ln(reference posterior / emulator's), of shape (samples,).
+    effective
+        The chain's number of independent samples.
     """
 
     def figures(rows: np.ndarray) -> Array:
@@ -83,7 +101,7 @@ def reweighted(
 
 
 def between(emulated: Sample, exact: Sample) -> Difference:
-    """From two independent chains."""
+    """Estimate each parameter's shift and width ratio from two independent chains."""
     (mean, width), (exact_mean, exact_width) = (_moments(*s[:2]) for s in (emulated, exact))
     ratio = width / exact_width
     shift_error = np.sqrt(ratio**2 / emulated.effective + 1 / exact.effective)
@@ -96,10 +114,19 @@ def between(emulated: Sample, exact: Sample) -> Difference:
 def ln_evidence(
     points: Array, ln_density: Callable[[Array], float], effective: float = np.inf
 ) -> Estimate:
-    """ln ∫ exp(ln_density), from equally weighted samples of it, in the chain's order.
+    """Estimate the log evidence, ln ∫ exp(ln_density), from samples of that density.
 
     This is bridge sampling (Meng & Wong 1996), between the second half of the samples and
     a Gaussian fitted to the first. Hard edges of the prior do not bias it.
+
+    Parameters
+    ----------
+    points
+        Equally weighted samples in the chain's order, of shape (samples, parameters).
+    ln_density
+        ln(prior × likelihood) at one point.
+    effective
+        The chain's number of independent samples.
     """
     fitted, points = np.array_split(points, 2)
     centre, scale = fitted.mean(axis=0), fitted.std(axis=0)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from cobaya import mpi
 from cobaya.log import NoLogging
+from cobaya.model import Model
 from cobaya.yaml import yaml_dump, yaml_load
 
 from ..analysis.chains import Chain
@@ -20,34 +21,38 @@ from ..analysis.runs import BLOCKS, model_of
 from ..arrays import Array
 from ..cosmology.builds import build_fingerprint
 from ..errors import InputError
-from ..files import checksum, fingerprint, named_files, write_text
-from ..runner import communicator, run_jobs
+from ..support.files import checksum, fingerprint, named_files, write_text
+from ..support.runner import communicator, run_jobs
 
-Point = dict[str, float]
+Params = dict[str, float]
 SPOT_CHECKS = 5  # points to try, for one that the run accepts
 
 
 class Evaluations(NamedTuple):
-    """For each point: ln(prior × likelihood), every parameter, and the processor time."""
+    """A run's results at each point: ln(prior × likelihood), all parameters, and CPU seconds."""
 
     ln_posterior: Array
-    params: list[Point]
+    params: list[Params]
     seconds: Array
 
     def table(self, names: Sequence[str]) -> Array:
-        """The named parameters, with a row for each point. A rejected point has NaNs."""
+        """Tabulate the parameters `names`, a row for each point. A rejected one has NaNs."""
         return np.array([[point.get(name, np.nan) for name in names] for point in self.params])
 
 
-def evaluate(model: Any, points: Sequence[Point]) -> Evaluations:
-    """In this process."""
+def evaluate(model: Model, points: Sequence[Params]) -> Evaluations:
+    """Evaluate the posterior of a Cobaya `model` at each of `points`, in this process."""
     return _gathered([_evaluate(model, point) for point in points])
 
 
 def evaluate_in_jobs(
-    info: Mapping[str, Any], points: Sequence[Point], chain: Chain, **running: Any
+    info: Mapping[str, Any], points: Sequence[Params], chain: Chain, **running: Any
 ) -> Evaluations:
-    """On every core or MPI rank. Each result is kept beside `chain`, and computed once."""
+    """Evaluate the posterior of the run `info` at each of `points`, on every core or MPI rank.
+
+    Each result is kept beside `chain`, and computed once. `running` holds the options of
+    `run_jobs`.
+    """
     text = yaml_dump({name: info[name] for name in BLOCKS if name in info})
     _model.cache_clear()  # its data may have changed since an earlier call
     model = _model(text)  # any error in the run shows here, before the jobs
@@ -64,7 +69,7 @@ def evaluate_in_jobs(
     return _gathered([_read(file) for file in files])
 
 
-def _sources(model: Any) -> list[str]:
+def _sources(model: Model) -> list[str]:
     """Checksums of CLASS, of each component's and prior's code, and of the files in its options."""
     code = [prior.logp for prior in model.prior.external.values()]
     files, builds = [], []
@@ -80,7 +85,7 @@ def _sources(model: Any) -> list[str]:
     return builds + [checksum(file) for file in files if file.is_file()]
 
 
-def _spot_check(model: Any, points: Sequence[Point]) -> list[str]:
+def _spot_check(model: Model, points: Sequence[Params]) -> list[str]:
     """A result computed afresh. It shows a change in whatever else the components read."""
     for point in points[:SPOT_CHECKS]:
         ln_posterior, params, _ = _evaluate(model, point)
@@ -93,7 +98,7 @@ def _read(file: Path) -> Any:
     return json.loads(file.read_bytes())
 
 
-def _evaluate(model: Any, point: Point) -> tuple[float, Point, float]:
+def _evaluate(model: Model, point: Params) -> tuple[float, Params, float]:
     start = time.process_time()
     result = model.logposterior(point, as_dict=True, cached=False)
     derived = {name: float(value) for name, value in result["derived"].items()}
@@ -107,12 +112,12 @@ def _gathered(results: Sequence[Any]) -> Evaluations:
     return Evaluations(np.array(ln_posterior), list(params), np.array(seconds))
 
 
-def _job(text: str, point: Point, file: Path) -> None:
+def _job(text: str, point: Params, file: Path) -> None:
     mpi.set_mpi_disabled()
     with NoLogging(logging.WARNING):
         write_text(file, json.dumps(_evaluate(_model(text), point)))
 
 
-@lru_cache(maxsize=1)  # so that a forked job inherits the model
-def _model(text: str) -> Any:
+@lru_cache(maxsize=1)  # so that a worker builds the model once at most
+def _model(text: str) -> Model:
     return model_of(yaml_load(text))

@@ -53,7 +53,7 @@ class Comparison:
 
     @property
     def failures(self) -> list[str]:
-        """In words, each target that is missed."""
+        """A description of each target that the emulator misses."""
         fraction, kl = self.overlap.effective_fraction.value, self.overlap.kl_divergence.value
         cut = [described(self.cuts).removesuffix(".")] if self.cuts else []
         if self.too_few:
@@ -77,14 +77,17 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
+        """Whether the emulator meets every target."""
         return not self.failures
 
     @property
     def speed_up(self) -> float | None:
+        """The reference's time for one evaluation over the emulator's, if it was measured."""
         return self.seconds[1] and self.seconds[1] / self.seconds[0]
 
     @property
     def ln_reference_evidence(self) -> Estimate | None:
+        """The reference's log evidence: the emulator's, less the log Bayes factor."""
         if self.ln_evidence is None:
             return None
         (ln_z, error), (ln_factor, factor_error) = self.ln_evidence, self.ln_bayes_factor
@@ -95,6 +98,7 @@ class Comparison:
         return list(zip(self.params, shifts, ratios, self.difference.gelman_rubin, strict=True))
 
     def as_json(self) -> str:
+        """Give the comparison as JSON text, with null for a figure that is not finite."""
         plain = ("passed", "failures", "method", "emulator", "reference", "samples", "rejected")
         evidence = ("ln_bayes_factor", "ln_evidence", "ln_reference_evidence")
         content = {name: getattr(self, name) for name in (*plain, *evidence, "speed_up")}

@@ -1,16 +1,14 @@
 """Distances in a w0–wa universe with curvature and massive neutrinos, as CLASS has them."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from ..arrays import Array
-from ..numbers import exp, interpolated, row
-from .interface import Grid
+from ..arrays import Array, is_traced, xp
+from .interface import Cosmology, Grid, Values
 
 HUBBLE_DISTANCE = 2997.92458  # Mpc/h
 BOLTZMANN = 8.617343e-5  # eV/K
@@ -37,21 +35,17 @@ EARLY_TIMES = Grid(np.array([1e4]))
 # CLASS starts at this scale factor, where no more than this share may be other than radiation.
 FIRST_A, NOT_RADIATION = 1e-14, 1e-4
 
-
-def _fermi_dirac_energy(mass: Array) -> Array:
-    """The energy density of a neutrino species over that of photons at its temperature."""
-    momenta, weights = np.polynomial.laguerre.laggauss(30)
-    occupation = weights * momenta**2 / (1 + np.exp(-momenta))
-    return 15 / np.pi**4 * np.hypot(momenta, mass[:, None]) @ occupation
-
-
-# Masses in units of the temperature, close enough to interpolate linearly to 10⁻⁶.
-_MASSES = np.concatenate([[0], np.geomspace(1e-3, 3e3, 5000), [1e9]])
-_ENERGIES = _fermi_dirac_energy(_MASSES)
+# A quadrature over momentum, for the energy of a Fermi–Dirac gas in units of that of photons.
+MOMENTA, _weights = np.polynomial.laguerre.laggauss(20)
+OCCUPATIONS = 15 / np.pi**4 * _weights * MOMENTA**2 / (1 + np.exp(-MOMENTA))
 
 
 class Relics(NamedTuple):
-    """Photons, massless neutrinos and one species of massive ones."""
+    """Photons, massless neutrinos and one species of massive ones.
+
+    `T_cmb` is in K, and `T_ncdm` in units of it. `N_ur` counts the massless neutrinos, and
+    `species` the massive ones, each of which has the `mass` in eV.
+    """
 
     T_cmb: float
     N_ur: float
@@ -59,20 +53,26 @@ class Relics(NamedTuple):
     mass: float
     T_ncdm: float
 
-    def massive(self, a: Any) -> Any:
-        """The massive neutrinos' Ω h² times a⁴, at each scale factor in `a`."""
+    def massive(self, a: Array) -> Array:
+        """Compute the massive neutrinos' Ω h² times a⁴, at each of the scale factors `a`."""
+        if not is_traced(self.species) and self.species == 0:
+            return np.zeros_like(a)
         temperature = self.T_ncdm * self.T_cmb
-        energy = interpolated(a * (self.mass / (BOLTZMANN * temperature)), _MASSES, _ENERGIES)
+        mass = a[:, None] * (self.mass / (BOLTZMANN * temperature))
+        energy = xp.sqrt(MOMENTA**2 + mass**2) @ OCCUPATIONS
         return self.species * PHOTON_DENSITY * temperature**4 * energy
 
     def massless(self) -> float:
-        """Ω h² of the rest, today."""
+        """Compute Ω h² of the photons and massless neutrinos today."""
         return PHOTON_DENSITY * self.T_cmb**4 * (1 + MASSLESS_NEUTRINO * self.N_ur)
 
 
 @dataclass(slots=True)
 class Background:
-    """The expansion history. Densities are Ω h² today."""
+    """The expansion history of one cosmology. Each `omega` is a density Ω h² today.
+
+    Dark energy has w(a) = w0 + wa (1 − a), and makes up the rest of the critical density.
+    """
 
     h: float
     omega_b: float
@@ -84,15 +84,18 @@ class Background:
     relics: Relics
 
     @classmethod
-    def from_params(cls, params: Mapping[str, Any]) -> "Background":
-        """From CLASS's parameters, given in any of the equivalent ways."""
+    def from_params(cls, params: Values) -> "Background":
+        """Build the background from CLASS's parameters, given in any of the equivalent ways.
+
+        A parameter that is left out takes CLASS's default.
+        """
         p = DEFAULTS | params  # type: ignore[operator]
         species = p["N_ncdm"] * p["deg_ncdm"]
         mass = p["mnu"] / species if "mnu" in p else p["m_ncdm"]
         relics = Relics(p["T_cmb"], p["N_ur"], species, mass, p["T_ncdm"])
         h = p["H0"] / 100 if "H0" in p else p["h"]
         omega_b = p["omega_b"] if "omega_b" in p else p["Omega_b"] * h**2
-        omega_nu = _massive_today(relics)
+        omega_nu = relics.massive(np.ones(1))[0]
         if "Omega_m" in p:
             omega_cdm = p["Omega_m"] * h**2 - omega_b - omega_nu
         elif "omega_m" in p:
@@ -104,10 +107,11 @@ class Background:
 
     @property
     def Omega_m(self) -> float:
+        """The matter density today, massive neutrinos included."""
         return (self.omega_b + self.omega_cdm + self.omega_nu) / self.h**2
 
     def derived(self) -> dict[str, float]:
-        """The densities and expansion rate under all of CLASS's names."""
+        """Give the densities and expansion rate under all of CLASS's names."""
         h2, Omega_m = self.h**2, self.Omega_m
         return {
             "h": self.h,
@@ -131,55 +135,56 @@ class Background:
         rest = self.omega_b + self.omega_cdm + self.omega_nu + self.relics.massless()
         return self.h**2 * (1 - self.Omega_k) - rest
 
-    def has_big_bang(self) -> Any:
-        """Whether H² stays positive all the way back, to an era of radiation, as CLASS needs."""
-        plain = (self.Omega_k >= 0) & (self._dark_energy >= 0) & (self.w0 + self.wa < 0)
-        if plain is True:
-            return True
+    def has_big_bang(self) -> bool:
+        """Say whether H² stays positive all the way back to an era of radiation, as CLASS needs."""
         ln_dilution = (1 - 3 * (self.w0 + self.wa)) * np.log(FIRST_A) - 3 * self.wa
-        radiation = self.relics.massless() + self.relics.massive(0.0)
-        early = np.log(np.abs(self._dark_energy) / radiation + 1e-300) + ln_dilution
-        expands = self.squared_rate(EARLY_TIMES).min(-1, keepdims=True) > 0
-        return expands & (early < np.log(NOT_RADIATION))
+        radiation = self.relics.massless() + self.relics.massive(np.zeros(1))[0]
+        early = xp.log(abs(self._dark_energy) / radiation + 1e-300) + ln_dilution
+        return (self.squared_rate(EARLY_TIMES).min() > 0) & (early < np.log(NOT_RADIATION))
 
     def squared_rate(self, grid: Grid) -> Array:
-        """(H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""
-        nodes = quadrature(grid)
+        """Compute (H / 100 km/s/Mpc)² at the quadrature nodes that span `grid`."""
+        a = quadrature(grid).a
         matter, curvature = self.omega_b + self.omega_cdm, self.Omega_k * self.h**2
-        radiation, dark = self.relics.massless(), self._dark_energy
-        rate = row(radiation, matter, curvature).dot(nodes.dilution) + _massive(self.relics, grid)
-        if type(self.w0) is type(self.wa) is float and self.w0 == -1 and self.wa == 0:
-            return rate + dark
-        return rate + dark * exp(row(1 + self.w0 + self.wa, self.wa).dot(nodes.dark_energy))
+        rate = (self.relics.massless() + self.relics.massive(a)) * a**-4 + matter * a**-3
+        dilution = xp.exp(-3 * (1 + self.w0 + self.wa) * np.log(a) - 3 * self.wa * (1 - a))
+        return rate + curvature * a**-2 + self._dark_energy * dilution
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
-        """The comoving radial distance χ and the Hubble distance c/H, in Mpc."""
-        return quadrature(grid).distances(self.squared_rate(grid) ** -0.5)
+        """Compute the comoving radial distance χ and c/H, in Mpc, each of shape (len(grid.z),)."""
+        return quadrature(grid).distances(1 / xp.sqrt(self.squared_rate(grid)))
 
 
-def angular_diameter_distance(cosmology: Any, grid: Grid, values: Mapping[str, Any]) -> Array:
-    """In Mpc. `values` holds the cosmology's Ω_k and h."""
+def angular_diameter_distance(cosmology: Cosmology, grid: Grid, values: Values) -> Array:
+    """Compute D_A = f_K(χ) / (1+z) in Mpc, at the redshifts of `grid`.
+
+    `values` holds the cosmology's `Omega_k` and `h`.
+    """
     distance, Omega_k = cosmology.distances(grid)[0], values["Omega_k"]
-    if type(Omega_k) is np.ndarray or Omega_k:
-        radius = HUBBLE_DISTANCE / (values["h"] * (abs(Omega_k) + 1e-30) ** 0.5)
-        angle = distance / radius
-        distance = radius * np.where(Omega_k > 0, np.sinh(angle), np.sin(angle))
+    if is_traced(Omega_k) or Omega_k:
+        # sinh(x)/x is smooth in x², which changes sign with the curvature.
+        x2 = Omega_k * (distance * values["h"] / HUBBLE_DISTANCE) ** 2
+        x = xp.sqrt(xp.maximum(abs(x2), 1e-4))
+        curved = xp.where(x2 > 0, xp.sinh(x), xp.sin(x)) / x
+        distance = distance * xp.where(abs(x2) > 1e-4, curved, 1 + x2 / 6 + x2**2 / 120)
     return distance / (1 + grid.z)
 
 
 class Quadrature(NamedTuple):
+    """Scale factors `a`, and the matrix from 100 km/s/Mpc / H there to χ and c/H on a grid."""
+
     a: Array
-    dilution: Array  # of radiation, matter and curvature
-    dark_energy: Array  # the two terms in the logarithm of its density
-    matrix: Array  # from 100 km/s/Mpc / H at the nodes to χ and c/H on the grid
+    matrix: Array
 
     def distances(self, inverse_rate: Array) -> tuple[Array, Array]:
-        both, count = inverse_rate.dot(self.matrix.T), len(self.matrix) // 2
-        return both[..., :count], both[..., count:]
+        """Give χ and c/H in Mpc, from 100 km/s/Mpc / H at the nodes."""
+        both, count = self.matrix @ inverse_rate, len(self.matrix) // 2
+        return both[:count], both[count:]
 
 
 @lru_cache(maxsize=64)
 def quadrature(grid: Grid) -> Quadrature:
+    """Build the Chebyshev quadrature of χ = ∫ c dz / H for the redshifts of `grid`."""
     # 1/H is smooth in ln(1+z), so a few Chebyshev nodes give it and its integral exactly.
     span = max(np.log1p(grid.z.max()), 0.1)
     degree = 20 + int(12 * span)
@@ -190,29 +195,4 @@ def quadrature(grid: Grid) -> Quadrature:
     integral = chebyshev.chebint(series, lbnd=-1, scl=span / 2)
     chi = chebyshev.chebvander(wanted, degree + 1) @ integral / a * (grid.z > 0)[:, None]
     matrix = HUBBLE_DISTANCE * np.vstack([chi, chebyshev.chebvander(wanted, degree) @ series])
-    return Quadrature(a, a ** np.c_[[-4, -3, -2]], 3 * np.array([-np.log(a), a - 1]), matrix)
-
-
-def _cached_if_fixed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Most runs fix the neutrino mass. A batch of masses cannot be a key."""
-    cached = lru_cache(maxsize=8)(function)
-
-    def call(*args: Any) -> Any:
-        try:
-            return cached(*args)
-        except TypeError:
-            return function(*args)
-
-    return call
-
-
-@_cached_if_fixed
-def _massive_today(relics: Relics) -> Any:
-    density = relics.massive(1.0)
-    return float(density) if isinstance(density, float) else density
-
-
-@_cached_if_fixed
-def _massive(relics: Relics, grid: Grid) -> Array:
-    nodes = quadrature(grid)
-    return relics.massive(nodes.a) * nodes.dilution[0]
+    return Quadrature(a, matrix)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -16,6 +17,9 @@ from .names import ACOUSTIC_SCALES
 from .neutrinos import massive_neutrinos, with_m_ncdm
 from .parameters import AMPLITUDES, FEEDBACK, SPELLINGS, without
 
+if TYPE_CHECKING:
+    from classy import Class
+
 K_MAX = "P_k_max_1/Mpc"
 NONLINEAR_SETTINGS = (*SPELLINGS, *SPELLINGS.values(), "z_infinity", "nk_wiggle", *FEEDBACK)
 UNREAD = "did not read input parameter(s): "
@@ -28,7 +32,7 @@ CLASSY_MISSING = (
 )
 
 # The parameters that `get_current_derived_parameters` lacks, or runs more of CLASS for.
-DERIVED: dict[str, Callable[[Any], float]] = {
+DERIVED: dict[str, Callable[["Class"], float]] = {
     "S8": lambda cosmo: cosmo.sigma8() * (cosmo.Omega_m() / 0.3) ** 0.5,
     "h": lambda cosmo: cosmo.h(),
     "H0": lambda cosmo: 100 * cosmo.h(),
@@ -50,8 +54,11 @@ class NoNonlinearPower(Exception):
 
 
 @dataclass(frozen=True)
-class Spectra:
-    """ln P in Mpc³, with a row for each redshift and a column for each k in 1/Mpc."""
+class MatterPower:
+    """The matter power spectrum of one CLASS run, in tables of shape (len(z), len(k)).
+
+    `k` is in 1/Mpc, `ln_linear` is ln P in Mpc³, and `ln_boost` is ln(P_nl/P_lin).
+    """
 
     k: Array
     z: Array
@@ -63,14 +70,24 @@ class Spectra:
 
 
 class Solver:
-    """One CLASS run, which may be too linear for CLASS's non-linear method.
+    """One CLASS run as a `Cosmology`, with a non-linear P(k,z) even where CLASS gives none.
 
-    `new_class` makes a `classy.Class`. `cosmo`, the one that ends up holding the run, can
-    be passed in. Its other products are CLASS's own. A solver is a `Cosmology`.
+    Parameters
+    ----------
+    new_class
+        Makes an empty `classy.Class`.
+    args
+        CLASS's input, as from `class_arguments`.
+    cosmo
+        The `classy.Class` that is to hold the run, by default a new one. Its other products are
+        CLASS's own.
     """
 
     def __init__(
-        self, new_class: Callable[[], Any], args: Mapping[str, Any], cosmo: Any = None
+        self,
+        new_class: Callable[[], "Class"],
+        args: Mapping[str, Any],
+        cosmo: "Class | None" = None,
     ) -> None:
         self.new_class = new_class
         self.args = dict(args)
@@ -85,13 +102,16 @@ class Solver:
 
     @property
     def Omega_m(self) -> float:
+        """The matter density today, massive neutrinos included."""
         return float(self.cosmo.Omega_m())
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
+        """Compute the comoving radial distance χ and c/H, in Mpc, each of shape (len(grid.z),)."""
         chi, rate = self.cosmo.z_of_r(grid.z)
         return chi, 1 / rate
 
     def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
+        """Compute ln P in Mpc³, of shape (len(grid.z), len(grid.k))."""
         if not nonlinear:
             k, z, ln_linear = _linear(self.cosmo, cb=False)
             return resample(ln_linear, Grid(z, k), grid)
@@ -99,7 +119,7 @@ class Solver:
         return resample(own.ln_linear + own.ln_boost, Grid(own.z, own.k), grid)
 
     def __getitem__(self, name: str) -> float:
-        """An input or derived parameter, by CLASS's name for it."""
+        """Give an input or derived parameter, by CLASS's name for it."""
         if name in self.args:
             return self.args[name]
         if name in ("w0_fld", "wa_fld"):
@@ -122,8 +142,16 @@ class Solver:
 
     def spectra(
         self, z: Array | None = None, k: Array | None = None, *, cb: bool = False
-    ) -> Spectra:
-        """P(k,z), by default at CLASS's own nodes; with `cb`, without massive neutrinos."""
+    ) -> MatterPower:
+        """Tabulate the linear P(k,z) and its non-linear boost.
+
+        Parameters
+        ----------
+        z, k
+            The redshifts, and the wavenumbers in 1/Mpc. By default they are CLASS's own nodes.
+        cb
+            Whether to take cold dark matter and baryons alone, without massive neutrinos.
+        """
         own_k, own_z, ln_linear = _linear(self.cosmo, cb)
         amplitude = self._amplitude(self.cosmo)
         if cb not in self._boosts:
@@ -137,9 +165,9 @@ class Solver:
         ln_linear = CubicSpline(np.log1p(own_z), ln_linear)(np.log1p(z))
         ln_linear = CubicSpline(np.log(own_k), ln_linear, axis=1)(np.log(k))
         amplitude = np.exp(CubicSpline(np.log1p(own_z), np.log(amplitude))(np.log1p(z)))
-        return Spectra(k, z, ln_linear, boost(amplitude, k), z_nonlinear)
+        return MatterPower(k, z, ln_linear, boost(amplitude, k), z_nonlinear)
 
-    def _amplitude(self, cosmo: Any) -> Array:
+    def _amplitude(self, cosmo: "Class") -> Array:
         k, _, ln_linear = _linear(cosmo, cb=False)
         return small_scale_amplitude(k, ln_linear, min(self.args.get(K_MAX, np.inf), k[-1]))
 
@@ -150,20 +178,20 @@ class Solver:
             boost = self._read_boost(self.cosmo, anchor, cb)
             if len(boost.amplitude) >= ROWS_NEEDED:
                 return boost
-        # There is nothing to continue from, so learn it from a twin that is only just
-        # non-linear today, in finer time steps.
-        twin = without(self.args, (*AMPLITUDES, "z_pk", "lensing", "l_max_scalars")) | {
+        # There is nothing to continue from, so learn it from a rescaled run that is only
+        # just non-linear today, in finer time steps.
+        rescaled = without(self.args, (*AMPLITUDES, "z_pk", "lensing", "l_max_scalars")) | {
             "output": "mPk",
             "A_s": self["A_s"] * max(shortfall, 1) ** 2,
             "z_max_pk": 1.5,
             "perturbations_sampling_stepsize": 0.02,
         }
-        boost = self._read_boost(compute(self.new_class(), twin), anchor, cb)
+        boost = self._read_boost(compute(self.new_class(), rescaled), anchor, cb)
         if len(boost.amplitude) < 2:
             raise NoNonlinearPower("CLASS gives no finite non-linear power at any amplitude")
         return boost
 
-    def _read_boost(self, cosmo: Any, anchor: float, cb: bool) -> Boost:
+    def _read_boost(self, cosmo: "Class", anchor: float, cb: bool) -> Boost:
         k, z, ln_linear = _linear(cosmo, cb)
         values = np.log(cosmo.get_pk_all(k, z, nonlinear=True, cdmbar=cb)) - ln_linear
         nonlinear = np.abs(values).max(axis=1) > 1e-6
@@ -172,8 +200,8 @@ class Solver:
         return Boost(self._amplitude(cosmo)[:rows][::-1], k, values[:rows][::-1], anchor)
 
 
-def import_classy() -> Any:
-    """The installed classy module."""
+def import_classy() -> ModuleType:
+    """Import CLASS's Python module, or raise an `InputError` that says how to install it."""
     try:
         import classy
     except ImportError:
@@ -181,7 +209,7 @@ def import_classy() -> Any:
     return classy
 
 
-def compute(cosmo: Any, args: Mapping[str, Any]) -> Any:
+def compute(cosmo: "Class", args: Mapping[str, Any]) -> "Class":
     """Run a `classy.Class` on `args` and nothing that it held before."""
     cosmo.empty()
     cosmo.set(args)
@@ -190,7 +218,7 @@ def compute(cosmo: Any, args: Mapping[str, Any]) -> Any:
 
 
 def unread_by_class(
-    module: Any, args: Mapping[str, Any], output: str = "mPk tCl pCl lCl"
+    module: ModuleType, args: Mapping[str, Any], output: str = "mPk tCl pCl lCl"
 ) -> set[str] | None:
     """Find which of `args` a build of CLASS does not know, or has no use for with that `output`.
 
@@ -214,8 +242,8 @@ def _in_class_terms(args: Mapping[str, Any]) -> dict[str, Any]:
     return with_m_ncdm(args)
 
 
-def class_arguments(new_class: Callable[[], Any], args: Mapping[str, Any]) -> dict[str, Any]:
-    """`args` with wa_fld in place of w_early, m_ncdm of mnu, and A_s of σ8 or S8.
+def class_arguments(new_class: Callable[[], "Class"], args: Mapping[str, Any]) -> dict[str, Any]:
+    """Rewrite `args` for CLASS: wa_fld in place of w_early, m_ncdm of mnu, and A_s of σ8 or S8.
 
     CLASS would find A_s by running everything twice. A short linear run is enough.
     """
@@ -230,6 +258,6 @@ def class_arguments(new_class: Callable[[], Any], args: Mapping[str, Any]) -> di
     return without(args, [name]) | {"A_s": trial_A_s * (args[name] / found) ** 2}
 
 
-def _linear(cosmo: Any, cb: bool) -> tuple[Array, Array, Array]:
+def _linear(cosmo: "Class", cb: bool) -> tuple[Array, Array, Array]:
     power, k, z = cosmo.get_pk_and_k_and_z(nonlinear=False, only_clustering_species=cb)
     return k, z[::-1], np.log(power.T[::-1])

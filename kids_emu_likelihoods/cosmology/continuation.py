@@ -20,14 +20,22 @@ STEP = 1.1
 
 
 def small_scale_amplitude(k: Array, ln_linear: Array, k_max: float) -> Array:
-    """The rms linear fluctuation in all modes below `k_max`, for each row of ln P."""
+    """Compute the rms linear fluctuation in all modes below `k_max`, √(∫ d ln k k³P / 2π²).
+
+    `k` and `k_max` are in 1/Mpc. `ln_linear` is ln P in Mpc³, of shape (..., len(k)), and the
+    result has the shape (...).
+    """
     variance = CubicSpline(np.log(k), k**3 * np.exp(ln_linear) / (2 * np.pi**2), axis=-1)
     return np.sqrt(variance.integrate(np.log(k[0]), np.log(k_max)))
 
 
 @dataclass(frozen=True)
 class Boost:
-    """ln(P_nl/P_lin) as CLASS gave it, in rows of rising small-scale amplitude."""
+    """ln(P_nl/P_lin) as CLASS gave it, in rows of rising small-scale amplitude.
+
+    `values` has the shape (len(amplitude), len(k)), with `k` in 1/Mpc. CLASS's result is used down
+    to the amplitude `anchor`.
+    """
 
     amplitude: Array
     k: Array
@@ -40,7 +48,7 @@ class Boost:
         return max(self.anchor, self.amplitude[0] / STEP)
 
     def __call__(self, amplitude: Array, k: Array) -> Array:
-        """ln(P_nl/P_lin) for each amplitude (rows) and wavenumber (columns).
+        """Compute ln(P_nl/P_lin), of shape (len(amplitude), len(k)), for `k` in 1/Mpc.
 
         Below the anchor, P_nl/P_lin = 1 + a·x² + b·x⁴ in the amplitude x, as in
         perturbation theory, with the value and slope that CLASS has at the anchor.

@@ -4,10 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.interpolate import CubicSpline
-from scipy.special import spherical_jn
 
-from ..arrays import Array
-from ..numbers import at_least, exp, row
+from ..arrays import Array, vector, xp
 from .background import Background
 from .interface import Cosmology, Grid
 
@@ -16,10 +14,13 @@ STEP = 1e-3  # in redshift, for the derivative
 
 
 def growth(cosmology: Cosmology, grid: Grid, h: float) -> tuple[Array, Array]:
-    """σ8(z) and −dσ8/d ln(1+z) at the redshifts of `grid`, both over σ8 today."""
+    """Compute σ8(z) and fσ8(z) = −dσ8/d ln(1+z), both in units of σ8 today.
+
+    Each has the shape (len(grid.z),). `h` sets the top hat's radius of 8 Mpc/h.
+    """
     stepped, x = _stepped(grid), K * 8 / h
-    window = K**3 * (spherical_jn(1, x) / x) ** 2
-    sigma = np.sqrt(np.exp(cosmology.ln_power(stepped, nonlinear=False)) @ window)
+    window = K**3 * ((xp.sin(x) - x * xp.cos(x)) / x**3) ** 2
+    sigma = xp.sqrt(xp.exp(cosmology.ln_power(stepped, nonlinear=False)) @ window)
     here, nearer, farther = (sigma[1:] / sigma[0]).reshape(3, -1)
     return here, (1 + grid.z) * (nearer - farther) / STEP
 
@@ -32,7 +33,7 @@ def _stepped(grid: Grid) -> Grid:
 
 
 class Suppression:
-    """ln(D/a) at the redshifts `z`, for the growth rate Ω_m(a)^0.55 of matter and dark energy.
+    """The growth that dark energy suppresses: ln(D/a) at `z`, for the growth rate Ω_m(a)^0.55.
 
     One more number follows: its slope in ln a near recombination, which sets the sound horizon.
     It is good to a few per cent, which leaves a regressor only a small and smooth remainder.
@@ -48,7 +49,8 @@ class Suppression:
         )
 
     def __call__(self, background: Background) -> Array:
+        """Compute ln(D/a) at each redshift, and then its early slope, with shape (len(z) + 1,)."""
         w0, wa = background.w0, background.wa
-        today = at_least(1 / background.Omega_m - 1, 0)
-        dark_over_matter = today * exp(row(w0 + wa, wa).dot(self._exponents))
-        return ((1 + dark_over_matter) ** -0.55 - 1).dot(self._integral.T)
+        today = xp.maximum(1 / background.Omega_m - 1, 0)
+        dark_over_matter = today * xp.exp(vector(w0 + wa, wa) @ self._exponents)
+        return self._integral @ ((1 + dark_over_matter) ** -0.55 - 1)

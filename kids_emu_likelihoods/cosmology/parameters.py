@@ -65,12 +65,12 @@ def as_class_reads(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def equivalents(name: str) -> tuple[str, ...]:
-    """`name` and the parameters that can be given in its place."""
+    """List the parameters that set the same quantity as `name`, itself included."""
     return next((group for group in EQUIVALENTS if name in group), (name,))
 
 
 def same_value(first: Any, second: Any) -> bool:
-    """Whether CLASS would read two settings as the same number or word."""
+    """Say whether CLASS would read two settings as the same number or word."""
     try:
         return math.isclose(float(first), float(second), rel_tol=1e-6)
     except (TypeError, ValueError):
@@ -90,7 +90,7 @@ def require_unambiguous(names: Collection[str]) -> None:
 
 
 def fixed(settings: Mapping[str, Any]) -> dict[str, float]:
-    """The settings that are fixed numbers, which CLASS also accepts as text."""
+    """Pick the settings that are fixed numbers, which CLASS also accepts as text."""
     numbers = {}
     for name, value in settings.items():
         with suppress(TypeError, ValueError):
@@ -99,5 +99,5 @@ def fixed(settings: Mapping[str, Any]) -> dict[str, float]:
 
 
 def without(args: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """A copy of `args` that lacks `names`."""
+    """Copy `args`, leaving out the entries in `names`."""
     return {name: value for name, value in args.items() if name not in names}

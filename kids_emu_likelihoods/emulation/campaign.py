@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,10 @@ from ..cosmology.boltzmann import K_MAX, class_arguments, import_classy
 from ..cosmology.builds import build_fingerprint
 from ..cosmology.parameters import AMPLITUDES, fixed, without
 from ..errors import InputError
-from ..files import fingerprint
-from ..runner import communicator
+from ..support.files import fingerprint
+from ..support.runner import communicator
 from .config import TrainingConfig
-from .run_folder import Compute, Point, RunFolder, disagreement
+from .run_folder import Compute, Params, RunFolder, disagreement
 from .table import Run, Table, redshifts, wavenumbers
 
 log = logging.getLogger("kids_emu")
@@ -27,9 +28,18 @@ FAILURES_TOLERATED = 0.1
 
 
 def tables_for(
-    plan: TrainingConfig, path: Path, classy: Any, **running: Any
+    plan: TrainingConfig, path: Path, classy: ModuleType | None, **running: Any
 ) -> tuple[Table, dict[str, Table]] | None:
-    """The training runs, and each region's held-out runs. Only the first MPI rank gets them."""
+    """Gather the CLASS runs that `plan` asks for, computing those that the table at `path` lacks.
+
+    `running` holds the options of `run_jobs`.
+
+    Returns
+    -------
+    training, held_out
+        The training runs, and each region's held-out runs. Other MPI ranks than the first get
+        `None` in their place.
+    """
     designs = {
         (r, split): plan.points(r, split) for r, sizes in plan.sizes.items() for split in sizes
     }
@@ -53,8 +63,8 @@ def tables_for(
 def complete_table(
     path: Path,
     extra_args: Mapping[str, Any],
-    points: Sequence[Point],
-    classy: Any,
+    points: Sequence[Params],
+    classy: ModuleType | None,
     **running: Any,
 ) -> Table:
     """Return the table at `path`, extended by whichever of `points` it lacks and CLASS can compute.
@@ -85,8 +95,9 @@ def complete_table(
     if table and table.build != build and (difference := disagreement(table, compute)):
         raise InputError(
             f"{path} holds runs of a CLASS ({table.class_version}) that this one "
-            f"({Path(classy.__file__).parent}) does not reproduce: {difference}. Point `path` at "
-            "the CLASS that made them, or give the config another name to start a new table."
+            f"({Path(str(classy.__file__)).parent}) does not reproduce: {difference}. Point "
+            "`path` at the CLASS that made them, or give the config another name to start a new "
+            "table."
         )
     if table and not missing:
         return table
@@ -109,7 +120,7 @@ def complete_table(
     return table
 
 
-def _require_understood(classy: Any, args: Mapping[str, Any]) -> None:
+def _require_understood(classy: ModuleType, args: Mapping[str, Any]) -> None:
     """Refuse settings that CLASS cannot read, or that hide h or a density from the emulator."""
     cosmo = classy.Class()
     cosmo.set(class_arguments(classy.Class, without(args, AMPLITUDES)) | {"output": "mPk"})

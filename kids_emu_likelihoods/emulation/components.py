@@ -8,10 +8,23 @@ MOST_COMPONENTS = 100
 
 
 def principal_components(tables: Array, error: float, weights: Array) -> tuple[Array, Array]:
-    """A basis of the mean table and then its components, and each table's scores.
+    """Decompose tables of ln P into their mean and a few principal components.
 
-    There are enough components to leave the median table with an rms of `error`, under
-    `weights`. The scores have unit variance.
+    Parameters
+    ----------
+    tables
+        Of shape (runs, z, k).
+    error
+        The weighted rms that the components may leave out of the median table.
+    weights
+        What each entry's error is multiplied by, of shape (z, k).
+
+    Returns
+    -------
+    basis
+        The mean table and then the components, of shape (1 + components, z, k).
+    scores
+        Each table's coefficients, with unit variance, of shape (runs, components).
     """
     from sklearn.utils.extmath import randomized_svd
 
@@ -33,8 +46,8 @@ def principal_components(tables: Array, error: float, weights: Array) -> tuple[A
     return np.insert(components, 0, mean, axis=0), scores[:, :count] / spread
 
 
-class Expansion:
-    """A weighted sum of `basis` tables.
+class TuckerSum:
+    """A fast weighted sum of the tables in `basis`, which has the shape (tables, z, k).
 
     The tables share a few patterns in z and in k, so the sum is taken over the small cores
     of their Tucker decomposition, which fit in the processor's cache, and then expanded.
@@ -49,14 +62,16 @@ class Expansion:
         self.cores = cores.reshape(len(cores), -1)
 
     def __call__(self, coefficients: Array) -> Array:
-        cores = coefficients.dot(self.cores).reshape(-1, self.shape[1])
-        if coefficients.ndim == 1:
-            return self.in_z.dot(cores.dot(self.in_k))
-        return self.in_z @ cores.dot(self.in_k).reshape(len(coefficients), self.shape[0], -1)
+        """Sum the tables with these weights, to an array of shape (z, k)."""
+        return self.in_z @ ((coefficients @ self.cores).reshape(self.shape) @ self.in_k)
 
 
 def patterns(basis: Array, axis: int, tolerance: float) -> Array:
-    """Orthonormal columns that span one axis of `basis`, to an rms of `tolerance` in its sum."""
+    """Find orthonormal columns that span one `axis` of `basis`, of shape (tables, z, k).
+
+    The result has the shape (basis.shape[axis], patterns). What it leaves out has an rms of at most
+    `tolerance` in a sum of the tables.
+    """
     unfolded = np.moveaxis(basis, axis, 0).reshape(basis.shape[axis], -1)
     _, singular, found = np.linalg.svd(np.linalg.qr(unfolded.T, mode="r"), full_matrices=False)
     left_out = np.cumsum(singular[::-1] ** 2)[::-1] / basis[0].size

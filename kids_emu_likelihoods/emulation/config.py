@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from .. import options
 from ..cosmology.background import Background
 from ..cosmology.boltzmann import K_MAX
 from ..cosmology.parameters import AMPLITUDES, FEEDBACK, equivalents, fixed, require_unambiguous
 from ..errors import InputError
+from ..support import options
 from .design import LOGARITHMIC, design
 from .physics import Physics, within
 
@@ -25,7 +24,8 @@ class TrainingConfig:
     sizes: Mapping[str, Mapping[str, int]]  # by region, for "train" and "test"
 
     @classmethod
-    def parse(cls, name: str, content: Any) -> "TrainingConfig":
+    def parse(cls, name: str, content: object) -> "TrainingConfig":
+        """Check the `content` of a training yaml, and build the config of the physics `name`."""
         given = options.mapping("the config", content, KEYS)
         extra_args = {K_MAX: 40} | options.mapping("extra_args", given.get("extra_args"))
         options.choice("non_linear", extra_args.get("non_linear"), ("halofit", "hmcode"))
@@ -82,7 +82,7 @@ class TrainingConfig:
                 raise InputError(f"`bounds` leaves region {region} no test point. Raise `test`.")
 
     def points(self, region: str, split: str) -> list[dict[str, float]]:
-        """A region's design, for "train" or for "test", less what the bounds cut."""
+        """List a region's points for the `split` "train" or "test", less what the bounds cut."""
         ranges, size = self.physics.regions[region], self.sizes[region][split]
         points = design(ranges, size, f"{region} {split}", to_edges=split == "train")
         return [point for point in points if within(self.physics.bounds, self._derived(point))]
@@ -91,7 +91,7 @@ class TrainingConfig:
         return Background.from_params(fixed({**self.physics.extra_args, **point})).derived()
 
 
-def _ranges(given: Any) -> dict[str, tuple[float, float]]:
+def _ranges(given: object) -> dict[str, tuple[float, float]]:
     ranges = {
         n: options.interval(n, limits) for n, limits in options.mapping("ranges", given).items()
     }

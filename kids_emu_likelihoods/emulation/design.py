@@ -13,7 +13,7 @@ LOGARITHMIC = ("omega_cdm", "A_s", "sigma8", "S8", "w_early")
 
 
 def design(ranges: Ranges, size: int, label: str, *, to_edges: bool) -> list[dict[str, float]]:
-    """The first `size` points of the scrambled Sobol sequence that `label` seeds.
+    """Draw the first `size` points of the scrambled Sobol sequence that `label` seeds.
 
     `to_edges` crowds them towards the faces of the box, where a GP is least accurate.
     """

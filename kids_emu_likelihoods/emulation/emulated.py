@@ -5,13 +5,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, vector, xp
 from ..cosmology.background import Background
-from ..cosmology.departure import Departed
+from ..cosmology.departure import CorrectedBackground
 from ..cosmology.interface import Grid, resampling
 from ..errors import InputError
-from ..numbers import at_least, entries, exp, joined, linear, log, row
-from .components import Expansion, patterns
+from .components import TuckerSum, patterns
 from .power import TERMS, PowerEmulator, primordial_basis
 from .regressors import GaussianProcess, Regressor
 
@@ -32,34 +31,35 @@ class EmulatedCosmology:
         self.point = {**point, **added} if added else point
         x = emulator.inputs.of_scalars(self.point)
         expansion = (
-            Departed(background, emulator.departure(x)) if emulator.departure else background
+            CorrectedBackground(background, emulator.departure(x))
+            if emulator.departure
+            else background
         )
         self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
-        self.scalars = entries(emulator.scalars(x))
-        self._features: list[Array] = []
+        self.scalars = emulator.scalars(x)
 
-        unit_sigma8 = self.scalars[0] + entries(self._ln_growth[..., :1])[0]
-        to_S8 = (self.Omega_m / 0.3) ** 0.5
+        unit_sigma8 = self.scalars[0] + self._ln_growth[0]
+        to_S8 = xp.sqrt(self.Omega_m / 0.3)
         if "ln_A_s_1e10" in point:
             ln_A = point["ln_A_s_1e10"]
         elif "A_s" in point:
-            ln_A = log(at_least(1e10 * point["A_s"], TINY))
+            ln_A = xp.log(xp.maximum(1e10 * point["A_s"], TINY))
         else:
             sigma8 = point["sigma8"] if "sigma8" in point else point["S8"] / to_S8
-            ln_A = 2 * (log(at_least(sigma8, TINY)) - unit_sigma8)
-        sigma8 = exp(unit_sigma8 + ln_A / 2)
+            ln_A = 2 * (xp.log(xp.maximum(sigma8, TINY)) - unit_sigma8)
+        sigma8 = xp.exp(unit_sigma8 + ln_A / 2)
         self.derived = {
             "ln_A_s_1e10": ln_A,
-            "A_s": 1e-10 * exp(ln_A),
+            "A_s": 1e-10 * xp.exp(ln_A),
             "sigma8": sigma8,
             "S8": sigma8 * to_S8,
-            "rs_drag": exp(self.scalars[-1]),
+            "rs_drag": xp.exp(self.scalars[-1]),
         }
         if emulator.departure:
             self.derived |= {"Omega_m": self.Omega_m, "omega_m": self.Omega_m * background.h**2}
 
     def regressor_inputs(self) -> dict[str, Array]:
-        """What each term's regressor sees of this point."""
+        """Give the input vector of each term's regressor at this point, by the term's name."""
         inputs = self.emulator.inputs
         boost = inputs.of_boost(self.point, self.derived["ln_A_s_1e10"], self.scalars)
         return {
@@ -69,16 +69,13 @@ class EmulatedCosmology:
         }
 
     def ln_power(self, grid: Grid, *, nonlinear: bool) -> Array:
-        if not self._features:
-            fitted = self.emulator.regressors
-            self._features = [_features(fitted[n], x) for n, x in self.regressor_inputs().items()]
+        """Compute ln P in Mpc³, of shape (len(grid.z), len(grid.k))."""
         readouts, expansion, in_z = _on_grid(self.emulator, grid, nonlinear)
+        fitted, inputs = self.emulator.regressors, self.regressor_inputs()
+        terms = [_features(fitted[name], inputs[name]) @ to for name, to in readouts.items()]
         tilt = self.point["n_s"] - 1 if self.emulator.inputs.tilted else 0
-        terms = [features.dot(one) for features, one in zip(self._features, readouts, strict=False)]
-        table = linear(expansion, joined([row(1.0, self.derived["ln_A_s_1e10"], tilt), *terms]))
-        if self.emulator.growth:
-            table += (2 * self._ln_growth).dot(in_z.T)[..., None]
-        return table
+        table = expansion(xp.concatenate([vector(1, self.derived["ln_A_s_1e10"], tilt), *terms]))
+        return table + (in_z @ (2 * self._ln_growth))[:, None] if self.emulator.growth else table
 
 
 def _features(regressor: Regressor, x: Array) -> Array:
@@ -89,7 +86,7 @@ def _features(regressor: Regressor, x: Array) -> Array:
 @lru_cache(maxsize=32)
 def _on_grid(
     emulator: PowerEmulator, grid: Grid, nonlinear: bool
-) -> tuple[list[Array], Expansion, Array]:
+) -> tuple[dict[str, Array], TuckerSum, Array]:
     """From each term's features to the few coefficients that `grid` can tell apart, and on."""
     own = emulator.grid
     if grid.z.max() > own.z[-1] + 1e-9:
@@ -100,12 +97,12 @@ def _on_grid(
     in_z, in_k = resampling(own, grid)
     names = list(TERMS) if nonlinear else ["transfer"]
     mean = sum(emulator.bases[name][:1] for name in names)
-    tables, readouts = [in_z @ np.concatenate([mean, primordial_basis(own.z, own.k)]) @ in_k], []
+    tables, readouts = [in_z @ np.concatenate([mean, primordial_basis(own.z, own.k)]) @ in_k], {}
     for name in names:
         components, regressor = in_z @ emulator.bases[name][1:] @ in_k, emulator.regressors[name]
         kept = patterns(components, 0, grid.tolerance)
         tables.append(np.tensordot(kept.T, components, axes=1))
-        readouts.append(
+        readouts[name] = (
             regressor.weights @ kept if isinstance(regressor, GaussianProcess) else kept
         )
-    return readouts, Expansion(np.concatenate(tables), grid.tolerance), in_z
+    return readouts, TuckerSum(np.concatenate(tables), grid.tolerance), in_z

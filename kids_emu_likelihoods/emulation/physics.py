@@ -2,12 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any, Protocol
 
 from ..cosmology.parameters import AMPLITUDES
 
 Ranges = Mapping[str, tuple[float, float]]
+
+
+class Named(Protocol):
+    """Anything that gives parameters by name, such as a dict or a run of CLASS."""
+
+    def __getitem__(self, name: str, /) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -39,17 +46,13 @@ class Physics:
             for name in self.inputs
         } | dict(self.bounds)
 
-    def covers(self, point: Any) -> bool:
-        """Whether `point`, which gives values by name, lies in a trained region."""
-        return within(self.bounds, point) and any(within(b, point) for b in self.regions.values())
-
-    def covers_each(self, batch: Any) -> Any:
-        """The same for each point of a batch."""
-        regions = sum(within_each(box, batch) for box in self.regions.values())
-        return within_each(self.bounds, batch) & (regions > 0)
+    def covers(self, point: Named) -> bool:
+        """Say whether `point`, which gives values by name, lies in a trained region."""
+        regions = (within(box, point) for box in self.regions.values())
+        return within(self.bounds, point) & reduce(or_, regions)
 
     def excess(self, point: Mapping[str, float]) -> str:
-        """In words, where a point that is not covered leaves the trained ranges."""
+        """Say in words where `point`, which is not covered, leaves the trained ranges."""
         if not within(self.hull, point):
             name = next(n for n, limits in self.hull.items() if not within({n: limits}, point))
             return (
@@ -63,20 +66,12 @@ class Physics:
         return f"{values}, outside the trained {'; or '.join(map(_words, boxes))}"
 
 
-def within(ranges: Ranges, point: Any) -> bool:
-    """Whether `point` lies in the box `ranges`, give or take rounding."""
+def within(ranges: Ranges, point: Named) -> bool:
+    """Say whether `point` lies in the box `ranges`, give or take rounding."""
+    inside = True
     for name, (low, high) in ranges.items():
         value = point[name]
-        if not low <= value <= high and not low <= float(f"{value:.9g}") <= high:
-            return False
-    return True
-
-
-def within_each(ranges: Ranges, batch: Any) -> Any:
-    """Which points of a batch lie in the box `ranges`."""
-    inside: Any = True
-    for name, (low, high) in ranges.items():
-        inside = inside & (low <= batch[name]) & (batch[name] <= high)
+        inside = inside & (low - 1e-9 * abs(low) <= value) & (value <= high + 1e-9 * abs(high))
     return inside
 
 

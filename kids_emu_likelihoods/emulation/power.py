@@ -19,7 +19,7 @@ from ..cosmology.continuation import small_scale_amplitude
 from ..cosmology.departure import NODES, matters
 from ..cosmology.interface import Grid
 from ..cosmology.parameters import PIVOT
-from ..files import load_archive, restore, save_archive, store
+from ..support.files import load_archive, restore, save_archive, store
 from .components import principal_components
 from .inputs import Inputs, dark_energy_evolves
 from .packing import pack, unpack
@@ -42,7 +42,10 @@ BASIS_QUANTUM = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class PowerEmulator:
-    """P(k,z) for one `physics`. `record` says how it was made and how well it does."""
+    """The trained emulator of P(k,z) for one `physics`, which `EmulatedCosmology` evaluates.
+
+    `record` says how it was made and how well it does.
+    """
 
     physics: Physics
     grid: Grid
@@ -61,7 +64,7 @@ class PowerEmulator:
     def fit(
         cls, physics: Physics, table: Table, fit: Fitter = GaussianProcess.fit
     ) -> "PowerEmulator":
-        """Train on every run of `table`."""
+        """Train an emulator on every run of `table`, with `fit` for the terms of ln P."""
         z, k, growth = table.z, table.k, dark_energy_evolves(physics)
         inputs = Inputs(physics, z, growth=growth)
         backgrounds = [run.background(table.extra_args) for run in table.runs]
@@ -111,6 +114,7 @@ class PowerEmulator:
         )
 
     def save(self, path: Path) -> None:
+        """Write the emulator to the `.npz` file `path`, atomically."""
         arrays = {"z": self.grid.z, "k": self.grid.k}
         arrays |= {
             f"{name}.basis": pack(basis, BASIS_QUANTUM) for name, basis in self.bases.items()
@@ -125,6 +129,7 @@ class PowerEmulator:
 
     @classmethod
     def load(cls, path: Path) -> "PowerEmulator":
+        """Read the emulator that `save` wrote to `path`."""
         metadata, arrays = load_archive(path, "emulator")
         fitted = restore(metadata["regressors"], arrays, TYPES)
         return cls(
@@ -140,6 +145,7 @@ class PowerEmulator:
 
     @cached_property
     def inputs(self) -> Inputs:
+        """The map from a point's parameters to each regressor's input vector."""
         return Inputs(self.physics, self.grid.z, growth=self.growth)
 
 
@@ -157,5 +163,8 @@ def _smoothing(k: Array) -> Array:
 
 
 def primordial_basis(z: Array, k: Array) -> Array:
-    """The tables that ln A_s and n_s − 1 multiply."""
+    """Give the tables 1 and ln(k/k_pivot), which ln A_s and n_s − 1 multiply in ln P.
+
+    `k` is in 1/Mpc, and the result has the shape (2, len(z), len(k)).
+    """
     return np.array([np.ones_like(k), np.log(k / PIVOT)])[:, None].repeat(len(z), axis=1)

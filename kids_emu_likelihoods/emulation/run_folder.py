@@ -7,17 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import fingerprint
-from ..runner import run_jobs
+from ..support.files import fingerprint
+from ..support.runner import run_jobs
 from .table import DERIVED, Run, Table, run_class
 
-Point = dict[str, float]
-Compute = Callable[[list[Point]], list[Run | str]]  # each point's run, or why it failed
+Params = dict[str, float]
+Compute = Callable[[list[Params]], list[Run | str]]  # each point's run, or why it failed
 # How far two compilations of one source may differ, as a fraction of each result.
 TOLERANCES = {"linear P(k)": 2e-4, "non-linear boost": 5e-4, "a derived parameter": 1e-4}
 
@@ -29,18 +30,20 @@ class RunFolder:
     path: Path
     empty: Table
 
-    def compute(self, classy: Any, points: Sequence[Point], **running: Any) -> list[Run | str]:
+    def compute(
+        self, classy: ModuleType, points: Sequence[Params], **running: Any
+    ) -> list[Run | str]:
         """Return the run at each of `points`, or why it failed. Finished runs are not repeated."""
         table = self.empty
         key = (table.build, table.extra_args, len(table.z), len(table.k))
         files = [self.path / f"{fingerprint(key, point)}.npz" for point in points]
-        module = Path(classy.__file__)
+        module = Path(str(classy.__file__))
         import_path = module.parents[1] if hasattr(classy, "__path__") else module.parent
         work, jobs = partial(_job, table, import_path), dict(zip(files, points, strict=True))
         failures = run_jobs(work, jobs, read=Table.load, **running)
         return [failures[f] if f in failures else Table.load(f).runs[0] for f in files]
 
-    def of_other_builds(self, points: Sequence[Point]) -> list[Table]:
+    def of_other_builds(self, points: Sequence[Params]) -> list[Table]:
         """Return the runs at `points` that other builds left here, as a table for each build."""
         tables: dict[str | None, Table] = {}
         for _, one in self._contents():
@@ -99,6 +102,6 @@ def _spanning(runs: Sequence[Run]) -> list[Run]:
     return chosen
 
 
-def _job(empty: Table, import_path: Path, point: Point, file: Path) -> None:
+def _job(empty: Table, import_path: Path, point: Params, file: Path) -> None:
     sys.path.insert(0, str(import_path))  # a process that was not forked imports classy anew
     replace(empty, runs=[run_class(point, empty.extra_args, empty.z, empty.k)]).save(file)

@@ -19,7 +19,11 @@ K_SCORED = (1e-3, 10.0)
 
 @dataclass(frozen=True)
 class Errors:
-    """The errors in ln P, by run, z and k, in ln σ8 at a given A_s, and in ln r_drag."""
+    """An emulator's errors against CLASS: in ln P, in ln σ8 at a given A_s, and in ln r_drag.
+
+    `linear` and `nonlinear` have the shape (runs, len(z), len(k)), with `k` in 1/Mpc. `sigma8` and
+    `rs_drag` have the shape (runs,).
+    """
 
     z: Array
     k: Array
@@ -33,6 +37,7 @@ class Errors:
 
     @classmethod
     def measure(cls, emulator: PowerEmulator, runs: Sequence[Run]) -> "Errors":
+        """Measure the errors of `emulator` on CLASS `runs`, which must be on its grid."""
         grid, cosmologies = emulator.grid, [emulated(emulator, run) for run in runs]
         linear, nonlinear = (
             np.array([c.ln_power(grid, nonlinear=kind) for c in cosmologies])
@@ -66,7 +71,11 @@ class Errors:
         )
 
     def rms(self, errors: Array, where: np.ndarray | bool = True) -> Array:
-        """Each run's rms, uniform in z and ln k, for the runs with any redshift in `where`."""
+        """Compute each run's rms of `errors` over the scored range, uniform in z and ln k.
+
+        `errors` has the shape (runs, z, k), and the mask `where` (runs, z). A run with no scored
+        redshift in `where` is left out.
+        """
         in_k = np.gradient(np.log(self.k)) * _between(self.k, *K_SCORED)
         in_z = np.gradient(self.z) * (self.z <= Z_SCORED) * np.broadcast_to(where, errors.shape[:2])
         scored = in_z.any(axis=1)
@@ -74,7 +83,7 @@ class Errors:
         return np.sqrt(mean_squares[scored] / in_z.sum(axis=1)[scored])
 
     def summary(self) -> dict[str, list[float]]:
-        """The median, 95th percentile and maximum over the runs, in per cent."""
+        """Give each error's median, 95th percentile and maximum over the runs, in per cent."""
         by_run = {
             "nonlinear": self.rms(self.nonlinear, self.truly_nonlinear),
             "continued": self.rms(self.nonlinear, ~self.truly_nonlinear),
@@ -85,13 +94,20 @@ class Errors:
         return {name: percentiles(100 * errors) for name, errors in by_run.items() if len(errors)}
 
     def by_redshift(self, edges: Sequence[float]) -> dict[str, list[float]]:
-        """The same for the rms of non-linear P between each two `edges`, continued or not."""
+        """Give `percentiles` of the rms error in non-linear P, in per cent, for bins of z.
+
+        The bins lie between `edges`. The error counts whether or not the boost is continued.
+        """
         in_k = _between(self.k, *K_SCORED)
         return {
             f"z {a:g}–{b:g}": self._within(_between(self.z, a, b), in_k) for a, b in pairwise(edges)
         }
 
     def by_wavenumber(self, edges: Sequence[float]) -> dict[str, list[float]]:
+        """Give `percentiles` of the rms error in non-linear P, in per cent, for bins of k.
+
+        The bins lie between `edges`, in 1/Mpc.
+        """
         slices = {f"k {a:g}–{b:g}": _between(self.k, a, b) for a, b in pairwise(edges)}
         return {name: self._within(self.z <= Z_SCORED, k) for name, k in slices.items() if k.any()}
 
@@ -99,13 +115,13 @@ class Errors:
         return percentiles(100 * np.sqrt(np.mean(self.nonlinear[:, z][..., k] ** 2, axis=(1, 2))))
 
 
-def percentiles(values: Any) -> list[float]:
-    """The median, 95th percentile and maximum, to two figures."""
+def percentiles(values: Array | Sequence[float]) -> list[float]:
+    """Give the median, 95th percentile and maximum of `values`, to two figures."""
     return [float(f"{x:.2g}") for x in np.percentile(values, [50, 95, 100])]
 
 
 def emulated(emulator: PowerEmulator, run: Run) -> EmulatedCosmology:
-    """The emulator at the point of a CLASS run."""
+    """Evaluate the emulator at the point of a CLASS run."""
     return EmulatedCosmology(emulator, run.background(emulator.physics.extra_args), run.point)
 
 

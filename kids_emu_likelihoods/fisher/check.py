@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ..analysis.posterior import Posterior
-from ..arrays import Array
+from ..arrays import Array, xp
 from ..comparison.estimators import reweighted
-from . import importance
-from .walls import WalledGaussian
+from ..compiled.functions import Compiled
+from ..inference import importance
+from ..inference.posterior import Posterior
+from ..inference.walls import WalledGaussian
 
 # An error holds if the posterior's mean is this near the best fit, in σ, and its width this near.
 LARGEST_SHIFT = 0.3
@@ -29,7 +30,7 @@ LEAST_FRACTION = 0.7  # of those few that must stay effective
 
 
 class Check(NamedTuple):
-    """The outcome for the sampled and then the derived parameters.
+    """The test of the Fisher errors, for the sampled and then the derived parameters.
 
     `samples`, of shape (samples, parameters), have equal weights. They are the posterior's if
     `measured`, and otherwise the Gaussian's. `holds` is square: its diagonal says which errors
@@ -64,6 +65,8 @@ def check(
     draws = gaussian.draw(SAMPLES, random)
     covariance = slopes.T @ gaussian.moments[1] @ slopes
     linear = best + (draws - gaussian.best) @ slopes
+    if not posterior.density.untraced:
+        posterior(draws[:1])  # so that compiling is not taken for a slow posterior
     try:
         found = importance.sample(_timed(posterior), posterior.model.prior.pdf, draws, random)
     except _TooSlow:
@@ -104,9 +107,16 @@ def _timed(posterior: Posterior) -> Callable[[Array], Array]:
 
 def _evaluated(posterior: Posterior, points: Array, derived: list[str]) -> tuple[Array, Array]:
     """ln(posterior), and the sampled and derived parameters. A rejected point has NaNs."""
+    density = posterior.density
+    if density.theory and density.theory.outside != "class":
+        values = Compiled(
+            lambda x: xp.concatenate([x, density.derived(density.evaluate(x), derived)])
+        )
+        ln_posterior = posterior(points)
+        return ln_posterior, np.where(ln_posterior[:, None] > -np.inf, values.batch(points), np.nan)
     results = [posterior.model.logposterior(point, as_dict=True) for point in points]
-    values = [[one["derived"].get(name, np.nan) for name in derived] for one in results]
-    return np.array([one["logpost"] for one in results]), np.hstack([points, values])
+    rows = [[one["derived"].get(name, np.nan) for name in derived] for one in results]
+    return np.array([one["logpost"] for one in results]), np.hstack([points, rows])
 
 
 def _agree(shift: Array, width_ratio: Array, noise: tuple[Array, Array] | Array) -> np.ndarray:

@@ -1,9 +1,10 @@
 """The figure of `kids-emu fisher`: Fisher ellipses where they hold, and the posterior elsewhere."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from getdist import MCSamples
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -15,7 +16,7 @@ GAUSSIAN, POSTERIOR = "C0", "C1"  # colours
 
 
 def ellipses(
-    names: Sequence[str], best: Array, covariance: Array, samples: Any, *, measured: bool
+    names: Sequence[str], best: Array, covariance: Array, samples: MCSamples, *, measured: bool
 ) -> Figure:
     """Draw the 68% and 95% regions of each pair of `names`, and the density of each.
 
@@ -58,7 +59,7 @@ def ellipses(
     return figure
 
 
-def _gaussian(axis: Any, centre: Array, covariance: Array) -> None:
+def _gaussian(axis: Axes, centre: Array, covariance: Array) -> None:
     angle = np.linspace(0, 2 * np.pi, 200)
     if len(centre) == 1:
         unit = np.linspace(-3.5, 3.5, 100)
@@ -70,7 +71,7 @@ def _gaussian(axis: Any, centre: Array, covariance: Array) -> None:
         axis.fill(*centre[:, None] + radius * ellipse, color=GAUSSIAN, alpha=0.4, lw=0)
 
 
-def _density(axis: Any, samples: Any, names: Sequence[str], colour: str) -> None:
+def _density(axis: Axes, samples: MCSamples, names: Sequence[str], colour: str) -> None:
     if len(names) == 1:
         density = samples.get1DDensity(*names)
         axis.plot(density.x, density.P, color=colour)

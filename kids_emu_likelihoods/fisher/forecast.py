@@ -9,21 +9,23 @@ from typing import Any
 
 import numpy as np
 from cobaya.log import NoLogging
+from cobaya.model import Model
 from matplotlib.figure import Figure
 
 from ..analysis.chains import HEADLINE
 from ..analysis.corner import unconstrained
 from ..analysis.edges import Cut, described, find_cuts
 from ..analysis.plots import report_files, save
-from ..analysis.posterior import Posterior
 from ..analysis.runs import read_yaml
 from ..analysis.samples import as_getdist
 from ..arrays import Array
 from ..errors import InputError
-from ..files import write_text
+from ..inference.best_fit import Quadratic
+from ..inference.posterior import Posterior
+from ..support.files import write_text
 from .check import Check, check
 from .ellipses import ellipses
-from .newton import Newton, Quadratic
+from .run import RunFit
 
 MONTEPYTHON_NAMES = {"ln_A_s_1e10": "ln10^{10}A_s"}
 MOST_SHOWN = 6
@@ -94,7 +96,7 @@ class Forecast:
 
 
 def fisher(
-    run: str | Path,
+    run: str | Path | Mapping[str, Any],
     *,
     output: str | Path | None = None,
     force: bool = False,
@@ -105,7 +107,7 @@ def fisher(
     Parameters
     ----------
     run
-        The run's yaml file.
+        The run's yaml file, or the same as a dict.
     output
         The prefix of the proposal matrix (.covmat) and the figure (.png).
     force
@@ -113,23 +115,23 @@ def fisher(
     params
         The figure's parameters.
     """
-    info = read_yaml(Path(run))
-    prefix = output or f"{str(info.get('output') or Path(run).with_suffix('')).rstrip('/')}.fisher"
+    info, name = (run, "run") if isinstance(run, Mapping) else (read_yaml(Path(run)), run)
+    prefix = output or f"{str(info.get('output') or Path(name).with_suffix('')).rstrip('/')}.fisher"
     files = report_files(prefix, "fisher", ("covmat", "png"), force=force)
     posterior, bounds = _with_bounds_derived(info)
     model, sampled = posterior.model, posterior.names
     if not sampled:
-        raise InputError(f"{run} samples nothing. Give a parameter a prior.")
-    newton = Newton(model, bounds)
-    names = sampled + newton.derived
+        raise InputError("The run samples nothing. Give a parameter a prior.")
+    fit = RunFit(posterior, bounds)
+    names = sampled + fit.derived
     if unknown := [name for name in params or [] if name not in names]:
         raise InputError(f"The run has no {unknown[0]}. It has {', '.join(names)}.")
 
     with NoLogging(logging.WARNING):
-        best, checked = _fit_and_check(posterior, newton)
+        best, checked = _fit_and_check(posterior, fit)
         chi2 = -2 * model.logposterior(best.x).loglike
-    values, slopes = newton.linearised(best)
-    gaussian = slopes.T @ newton.gaussian(best).moments[1] @ slopes
+    values, slopes = fit.linearised(best)
+    gaussian = slopes.T @ fit.gaussian(best).moments[1] @ slopes
     samples = checked.samples
     cuts = find_cuts(model, samples[:, : len(sampled)])
     kept = np.flatnonzero(samples.std(axis=0) > 1e-10 * np.abs(values))
@@ -142,7 +144,7 @@ def fisher(
         mean=known * samples.mean(axis=0)[kept],
         sd=known * samples.std(axis=0)[kept],
         proposal=(np.atleast_2d(np.cov(samples.T)) if checked.measured else gaussian)[pairs],
-        at_edge=newton.at_edge(best),
+        at_edge=fit.at_edge(best),
         cuts=cuts,
         files=files,
     )
@@ -167,12 +169,12 @@ def _with_bounds_derived(
     return Posterior({**info, "params": params}), bounds
 
 
-def _fit_and_check(posterior: Posterior, newton: Newton) -> tuple[Quadratic, Check]:
+def _fit_and_check(posterior: Posterior, fit: RunFit) -> tuple[Quadratic, Check]:
     """The steps start again from any better point that the check meets."""
     start = posterior.model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
     for _ in range(MOST_RESTARTS):
-        best = newton.best_fit(start)
-        checked = check(posterior, newton.gaussian(best), newton.derived, *newton.linearised(best))
+        best = fit.newton.best_fit(start)
+        checked = check(posterior, fit.gaussian(best), fit.derived, *fit.linearised(best))
         if posterior(start := checked.highest) < best.ln_posterior + 0.05:
             return best, checked
     raise InputError("The steps keep stopping short of the best fit. Move `ref` closer to it.")
@@ -201,7 +203,7 @@ def _shown(forecast: Forecast, sampled: Sequence[str]) -> list[str]:
 
 
 def _figure(
-    forecast: Forecast, model: Any, checked: Check, kept: np.ndarray, shown: Sequence[str]
+    forecast: Forecast, model: Model, checked: Check, kept: np.ndarray, shown: Sequence[str]
 ) -> Figure:
     table = checked.samples[:, kept]
     unique, weights = np.unique(table, axis=0, return_counts=True)

@@ -8,7 +8,10 @@ from .statistic import Statistic
 
 
 def band_powers(edges: Array) -> Statistic:
-    """The mean of the E-mode C_ℓ between each two `edges`."""
+    """Build the statistic ∫ 2ℓ C_ℓ dℓ / (ℓ_high² − ℓ_low²), the E-mode mean in each band.
+
+    `edges` are the bands' limits in ℓ, of shape (bands + 1,).
+    """
     pieces = np.union1d(edges, np.geomspace(edges[0], edges[-1], 60))
     x, weights = np.polynomial.legendre.leggauss(4)
     half = np.diff(pieces)[:, None] / 2

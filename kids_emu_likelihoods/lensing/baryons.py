@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, xp
 from .multipoles import LN_K_STEP, Multipoles
 
 # The coefficients of a², a and 1 (rows) in the fit's five functions of the scale factor.
@@ -16,7 +16,7 @@ COEFFICIENTS = np.array(
 
 
 class AGN:
-    """The fit along a light cone, by shell and multipole.
+    """The AGN feedback fit, P → P (1 − A_bary (1 − b²)), at the shells `z` and the `multipoles`.
 
     It diverges at high k, so P is taken to be zero beyond `k_max` in h/Mpc.
     """
@@ -33,8 +33,12 @@ class AGN:
         self._A = A[:, None].repeat(len(multipoles.nodes), axis=1)
 
     def __call__(self, chi: Array) -> tuple[Array, Array]:
-        """The share of P below the cut-off, and 1 − b² at A_bary = 1, for `chi` in Mpc/h."""
-        linear = self._at_unit_distance - self._slopes * np.log10(chi)[..., None, :, None]
-        dip, Ex, Dx, below_cut = linear.swapaxes(0, -3)
-        kept = np.minimum(np.maximum(below_cut, 0), 1)
-        return kept, self._A * np.exp(dip * dip * dip) - Dx * np.exp(Ex)
+        """Evaluate the fit at k = (ℓ+½)/χ, for the shells' distances `chi` in Mpc/h.
+
+        Returns
+        -------
+        kept, suppression
+            The share of P below the cut-off, and 1 − b², each of shape (shells, multipoles).
+        """
+        dip, Ex, Dx, below_cut = self._at_unit_distance - self._slopes * xp.log10(chi)[:, None]
+        return xp.clip(below_cut, 0, 1), self._A * xp.exp(dip * dip * dip) - Dx * xp.exp(Ex)

@@ -12,7 +12,7 @@ ANNULI = 600
 
 
 def logarithmic_filters(span: float, modes: int) -> list[Legendre]:
-    """T₁, T₂ … as polynomials in x = ln(θ/θ_min), which runs from 0 to `span`."""
+    """Build the COSEBIs' filters T₊₁, T₊₂ … as polynomials in x = ln(θ/θ_min), from 0 to `span`."""
     unit, steps = legendre.leggauss(2 * modes + 40)
     x = span * (unit + 1) / 2
     root = np.sqrt(steps * span / 2 * np.exp(x) / np.expm1(span))
@@ -29,7 +29,10 @@ def logarithmic_filters(span: float, modes: int) -> list[Legendre]:
 
 
 def cosebis(low: float, high: float, modes: int) -> Statistic:
-    """E₁ … in rad², for angles from `low` to `high` in arcmin."""
+    """Build the statistic of the first `modes` COSEBIs, E_n = ∫ θ dθ T₊ₙ(θ) ξ+(θ), in rad².
+
+    The angles run from `low` to `high`, in arcmin.
+    """
     x = np.linspace(0, np.log(high / low), ANNULI + 1)
     unit, steps = legendre.leggauss(3)
     inside = x[:-1, None] + x[1] * (unit + 1) / 2

@@ -1,101 +1,127 @@
-"""A survey's predicted data and χ², for any cosmology."""
+"""A survey's predicted data and χ², as pure functions of a cosmology and nuisance parameters."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, xp
 from ..cosmology.background import HUBBLE_DISTANCE
-from ..cosmology.interface import Cosmology
-from ..gaussian import multiplier, whitening
-from ..numbers import linear, over_matrices
+from ..cosmology.interface import Cosmology, Point, Values
+from ..errors import InputError
+from ..support.gaussian import Whitener, whitening
+from .alignments import Modes
 from .baryons import AGN
 from .limber import Lightcone, Limber
-from .survey import Survey, Values
+from .survey import Survey
+from .tracers import Shear
 
 USUAL_SIGNAL_TO_NOISE = 25  # about that of KiDS, for which the steps were chosen
+# The weight of B modes in each statistic, beside a weight of 1 for E modes.
+B_MODES = {"xi_plus": 1, "xi_minus": -1, "C_ell": 0, "E_n": 0}
 
 
 class Prepared(NamedTuple):
     """The part of a prediction that is reused while only nuisance parameters move."""
 
     cone: Lightcone
+    alignments: Array  # whatever their model prepares
     agn_loss: Array | None  # the power that feedback removes at A_bary = 1
 
 
 class ShearModel:
-    """The likelihood of one survey. It knows no sampler. `agn` applies the AGN fit to P."""
+    """The likelihood of one survey. It knows no sampler.
+
+    Parameters
+    ----------
+    survey
+        The data, their covariance, and all that is needed to predict them.
+    agn
+        Whether to apply the AGN fit to P(k,z).
+    """
 
     def __init__(self, survey: Survey, *, agn: bool = False) -> None:
         self.survey = survey
         self.whitening = whitening(survey.covariance, survey.name)
-        self._whiten = multiplier(self.whitening)
+        self._whiten = Whitener(self.whitening)
         # The integrals' errors fall as the square of their step, and must as 1 / (S/N).
         signal_to_noise = float(np.linalg.norm(self.whitening @ survey.data))
         refinement = min(max(round((signal_to_noise / USUAL_SIGNAL_TO_NOISE) ** 0.5), 1), 4)
         self.limber = Limber(survey.sources, survey.multipoles, refinement)
+        self.tracer = Shear(survey.sources, self.limber)
+        self.alignments = survey.systematics.alignments
         self.agn = AGN(self.limber.z, survey.multipoles, survey.agn_k_max) if agn else None
         self._operator = np.ascontiguousarray(np.swapaxes(survey.operator, -1, -2))
         self._slots = np.array(survey.points.slot)
 
     def prepare(self, cosmology: Cosmology) -> Prepared:
+        """Compute all that depends on the cosmology alone."""
         cone = self.limber.lightcone(cosmology)
+        alignments = self.alignments.prepare(cosmology, self.limber)
         if self.agn is None:
-            return Prepared(cone, None)
+            return Prepared(cone, alignments, None)
         h = HUBBLE_DISTANCE / cone.hubble_distance
-        kept, suppression = self.agn(h * cone.chi[..., : len(self.limber.z)])
+        kept, suppression = self.agn(h * cone.chi[: len(self.limber.z)])
         power = cone.power * kept
-        return Prepared(cone._replace(power=power), power * suppression)
+        return Prepared(cone._replace(power=power), alignments, power * suppression)
 
-    def spectra(self, prepared: Prepared, values: Values) -> Array:
-        """C_ℓ of each pair of bins at the multipole nodes, alignments and baryons included."""
-        cone, agn_loss = prepared
-        systematics = self.survey.systematics
-        lensing, alignment = self.limber.kernels(
-            cone, systematics.shifts(values), values.get(systematics.eta_IA)
-        )
-        kernels = lensing - over_matrices(values.get(systematics.A_IA, 0)) * alignment
-        power = cone.power
+    def spectra(self, prepared: Prepared, values: Values) -> Modes:
+        """Project C_ℓ at the multipole nodes, with alignments and baryons, for these `values`."""
+        (cone, alignments, agn_loss), systematics = prepared, self.survey.systematics
+        kernels = self.tracer.kernels(cone, systematics.shifts(values))
         if agn_loss is not None:
-            power = power - over_matrices(values.get(systematics.A_bary, 0)) * agn_loss
-        return self.limber.spectra(kernels, kernels, power)
+            cone = cone._replace(power=cone.power - values.get(systematics.A_bary, 0) * agn_loss)
+        return self.alignments.spectra(self.limber, cone, alignments, kernels, values)
 
-    def bands(self, spectra: Array) -> Array:
-        """Every band of every pair, for these spectra."""
+    def bands(self, spectra: Modes) -> Array:
+        """Apply the survey's operator, to get an array of shape (..., pairs, bands)."""
+        bands = self._operated(spectra.EE)
+        if spectra.BB is None:
+            return bands
+        points = self.survey.points
+        if unknown := set(points.statistic) - set(B_MODES):
+            raise InputError(
+                f"B modes cannot be modelled in {min(unknown)}. Choose NLA alignments."
+            )
+        weights = np.zeros(bands.shape[-2:])
+        weights.flat[self._slots] = [B_MODES[name] for name in points.statistic]
+        return bands + weights * self._operated(spectra.BB)
+
+    def _operated(self, spectra: Array) -> Array:
         if self._operator.ndim == 2:
             return spectra @ self._operator
         return (spectra[..., None, :] @ self._operator)[..., 0, :]
 
     def measured(self, bands: Array, values: Values) -> Array:
-        """The data points among `bands`, with the bias of the shear calibration."""
+        """Pick the data points among `bands`, each times its two bins' 1 + m."""
         if (calibration := self.survey.systematics.calibration(values)) is not None:
             first, second = self.limber.pairs
-            bands = bands * (calibration.take(first, -1) * calibration.take(second, -1))[..., None]
-        return linear(self._in_data, bands)
-
-    def _in_data(self, bands: Array) -> Array:
-        return bands.reshape(*bands.shape[:-2], -1).take(self._slots, axis=-1)
+            bands = bands * (calibration[first] * calibration[second])[:, None]
+        return bands.reshape(*bands.shape[:-2], -1)[..., self._slots]
 
     def observed(self, bands: Array, values: Values) -> Array:
-        """The data points that a signal of `bands` gives, the additive terms included."""
+        """Give the data points that a signal of `bands` makes, with the additive terms."""
         additive = self.survey.systematics.additive(values)
         return self.measured(bands if additive is None else bands + additive, values)
 
     def prediction(self, prepared: Prepared, values: Values) -> Array:
-        """The model of the data, with a row for each realisation if n(z) has several."""
+        """Model the data, with shape (points,), or (realisations, points) if n(z) has several."""
         return self.observed(self.bands(self.spectra(prepared, values)), values)
 
-    def chi2(self, prepared: Prepared, values: Values) -> float:
-        return self.chi2_of(self.prediction(prepared, values))
+    def residuals(self, prediction: Array) -> Array:
+        """Give `prediction` less the data, in a basis in which the covariance is the identity."""
+        return self._whiten(prediction - self.survey.data)
 
     def chi2_of(self, prediction: Array) -> float:
-        """χ², or −2 ln of the likelihood's mean over the realisations of n(z)."""
+        """Compute χ², or −2 ln of the likelihood's mean over the realisations of n(z)."""
+        each = (self.residuals(prediction) ** 2).sum(axis=-1)
         if prediction.ndim == 1:
-            residual = self._whiten(prediction - self.survey.data)
-            return float(residual.dot(residual))
-        each = self.chi2_of_each(prediction)
-        return float(each.min() - 2 * np.log(np.exp((each.min() - each) / 2).mean()))
+            return each
+        return each.min() - 2 * xp.log(xp.exp((each.min() - each) / 2).mean())
 
-    def chi2_of_each(self, predictions: Array) -> Array:
-        residuals = (predictions - self.survey.data) @ self.whitening.T
-        return np.vecdot(residuals, residuals)
+    def chi2(self, prepared: Prepared, values: Values) -> float:
+        """Compute χ² for a prepared cosmology and the nuisance parameters `values`."""
+        return self.chi2_of(self.prediction(prepared, values))
+
+    def chi2_at(self, point: Point) -> float:
+        """Compute χ² at a point, whose values include the nuisance parameters."""
+        return self.chi2(self.prepare(point.cosmology), point.values)

@@ -5,13 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, xp
 
 
 class Sources:
-    """n(z) for each redshift bin: linear between the nodes `z`, and zero outside them.
+    """The redshift distribution n(z) of each tomographic bin, normalised to unit area.
 
-    `density` has a row for each bin, and may have a leading axis of realisations.
+    Parameters
+    ----------
+    z
+        Rising redshifts. n(z) is linear between them, and zero outside them.
+    density
+        n(z), of shape (bins, len(z)), or (realisations, bins, len(z)).
     """
 
     def __init__(self, z: Array, density: Array) -> None:
@@ -21,11 +26,14 @@ class Sources:
 
     @property
     def mean(self) -> "Sources":
-        """The mean of the realisations."""
+        """The sources whose n(z) is the mean of the realisations."""
         return Sources(self.z, self.density.reshape(-1, *self.density.shape[-2:]).mean(axis=0))
 
     def moved(self, shifts: Array) -> "Sources":
-        """With each bin's n(z) moved up by its shift. Rows of shifts make realisations."""
+        """Return the sources with each bin's n(z) moved up in redshift by its shift.
+
+        `shifts` has the shape (bins,), or (realisations, bins) to make realisations.
+        """
         z, density = self.z, self.density
         rows = [
             [np.interp(z - shift, z, n, 0, 0) for shift, n in zip(row, density, strict=True)]
@@ -34,13 +42,22 @@ class Sources:
         return Sources(z, np.reshape(rows, (*shifts.shape, len(z))))
 
     def fraction_beyond(self, z: Array, shifts: Array) -> Array:
-        """The exact integral of n(z′ − shift) over z′ > z, for each bin and each z."""
+        """Compute the share of each bin's galaxies beyond each `z`, ∫_z n(z′ − shift) dz′.
+
+        `shifts` has the shape (bins,), and the result (..., bins, len(z)). The integral is exact.
+        """
         starts, offsets, pieces = self._pieces
-        x = z - shifts[..., None]
-        piece = self.z.searchsorted(x)
-        x -= starts.take(piece)
-        terms = pieces.take(piece + offsets, axis=-1)
-        return terms[0] + x * (terms[1] + x * terms[2])
+        x = z - shifts[:, None]
+        piece = self._piece_of(x)
+        x = x - xp.take(starts, piece, mode="clip")
+        a, b, c = (xp.take(terms, piece + offsets, axis=-1, mode="clip") for terms in pieces)
+        return a + x * (b + x * c)
+
+    def _piece_of(self, x: Array) -> np.ndarray:
+        """The number of nodes below each of `x`. On an even grid that needs no search."""
+        if np.ptp(steps := np.diff(self.z)) > 1e-6 * steps.mean():
+            return xp.searchsorted(self.z, x)
+        return xp.clip(xp.ceil((x - self.z[0]) / steps.mean()), 0, len(self.z)).astype(np.int32)
 
     @cached_property
     def _pieces(self) -> tuple[Array, np.ndarray, Array]:
@@ -59,6 +76,12 @@ class Sources:
 
 
 def on_one_grid(tables: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
-    """Every redshift of these pairs of z and n(z), and a row of n(z) there for each pair."""
+    """Interpolate several tables, each a pair of z and n(z), to the union of their redshifts.
+
+    Returns
+    -------
+    z, density
+        The redshifts, and n(z) of shape (len(tables), len(z)).
+    """
     every = np.unique(np.concatenate([z for z, _ in tables]))
     return every, np.array([np.interp(every, z, nz, 0, 0) for z, nz in tables])

@@ -18,14 +18,17 @@ MARGIN = 0.3
 
 @dataclass(frozen=True)
 class Shells:
-    """Shells that hold every source. Only the first `lit` of them need P(k,z)."""
+    """Redshift shells that hold every source. Only the first `with_power` of them need P(k,z)."""
 
     edges: Array
-    lit: int
+    with_power: int
 
     @classmethod
     def around(cls, sources: Sources, refinement: int = 1) -> "Shells":
-        """Shells of one width through the bulk of the sources, and wider in their tails."""
+        """Choose shells of one width through the bulk of `sources`, and wider in their tails.
+
+        `refinement` is how many times finer than usual they are.
+        """
         z = np.arange(0, sources.z[-1] + MARGIN, 0.002)
         beyond = sources.mean.fraction_beyond(z, np.zeros(sources.bins))
         low, high = ([np.interp(-share, -row, z) for row in beyond] for share in (0.8, 0.2))
@@ -38,6 +41,7 @@ class Shells:
 
     @property
     def centres(self) -> Array:
+        """The redshift in the middle of each shell."""
         return (self.edges[1:] + self.edges[:-1]) / 2
 
 

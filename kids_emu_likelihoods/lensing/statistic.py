@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..gaussian import Matrix, from_blocks
+from ..support.gaussian import Matrix, from_blocks
 from .multipoles import Multipoles
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """Bands of the form ∫dℓ F(ℓ) C(ℓ), with F given at the points `ell` of a quadrature."""
+    """Bands of the form ∫dℓ F(ℓ) C(ℓ), with F given at the points `ell` of a quadrature.
+
+    `weights` are the quadrature's, and `filters` is F, of shape (bands, len(ell)).
+    """
 
     bands: list[tuple[str, float]]  # each one's name and scale
     multipoles: Multipoles
@@ -24,14 +27,25 @@ class Statistic:
 
     @property
     def operator(self) -> Array:
-        """The matrix from C at the multipole nodes to the bands."""
+        """The matrix from C_ℓ at the multipole nodes to the bands, of shape (bands, nodes)."""
         return self.filters * self.weights @ self.multipoles.interpolation(self.ell)
 
     def covariance(self, spectra: Array, noise: Array, area: float) -> Matrix:
-        """The Gaussian covariance of every band of every pair of bins.
+        """Compute the Gaussian covariance of every band of every pair of bins.
 
-        `spectra` are the pairs' C at the nodes, `noise` is each bin's σ_e²/n, and `area` is
-        in steradians.
+        Parameters
+        ----------
+        spectra
+            The signal's C_ℓ, of shape (pairs, nodes).
+        noise
+            Each bin's shape noise σ_e²/n, in steradians.
+        area
+            The survey's area, in steradians.
+
+        Returns
+        -------
+        Matrix of shape (pairs × bands, pairs × bands)
+            The band is the faster index. A large one is sparse if its bands are independent.
         """
         i, j = np.triu_indices(len(noise))
         signal = np.empty((len(noise), len(noise), spectra.shape[1]))

@@ -1,19 +1,18 @@
 """The one value that describes any cosmic-shear data set."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, vector
+from ..cosmology.interface import Values
 from ..errors import InputError
-from ..gaussian import Matrix
-from ..numbers import row
+from ..support.gaussian import Matrix
+from .alignments import NLA, Alignments
 from .multipoles import Multipoles
 from .redshifts import Sources
 
-Values = Mapping[str, float]
 MOST_BINS, MOST_POINTS = 20, 20_000
 LABELS = [("slot", int), ("bin1", int), ("bin2", int), ("statistic", "U12"), ("scale", float)]
 
@@ -22,51 +21,55 @@ class Systematics:
     """How a survey's nuisance parameters act. A parameter that is not given is zero."""
 
     def __init__(self, prefix: str, bins: int) -> None:
-        self.A_IA, self.eta_IA, self.A_bary = (
-            f"{prefix}_{name}" for name in ("A_IA", "eta_IA", "A_bary")
-        )
+        self.alignments: Alignments = NLA(prefix)
+        self.A_bary = f"{prefix}_A_bary"
         self.dz = [f"{prefix}_dz{number}" for number in range(1, bins + 1)]
 
     def nonlinear(self) -> list[str]:
-        """The parameters that change the signal other than as a polynomial's weights."""
-        return [self.eta_IA, *self.dz]
+        """List the parameters that change the signal other than as a polynomial's weights."""
+        return [*self.alignments.nonlinear, *self.dz]
 
     def shifts(self, values: Values) -> Array | None:
-        """How far each bin's n(z) moves up, if the survey has shifts."""
-        return row(*[values.get(name, 0.0) for name in self.dz])
+        """Give how far each bin's n(z) moves up in redshift, of shape (bins,), or `None`."""
+        return vector(*[values.get(name, 0.0) for name in self.dz])
 
     def additive(self, values: Values) -> Array | None:
-        """What is added to each band (columns) of each pair (rows), if anything is."""
+        """Give the additive shear terms, of shape (pairs, bands), or `None` if there are none."""
         return None
 
     def calibration(self, values: Values) -> Array | None:
-        """1 + m for each bin, if the shear calibration is not in the data already."""
+        """Give 1 + m, of shape (bins,), or `None` if the data are calibrated already."""
         return None
 
 
 class CalibratedSystematics(Systematics):
-    """Adds a multiplicative shear bias for each bin."""
+    """The systematics of a survey that also has a multiplicative shear bias m for each bin."""
 
     def __init__(self, prefix: str, bins: int) -> None:
         super().__init__(prefix, bins)
         self.m = [f"{prefix}_m{number}" for number in range(1, bins + 1)]
 
     def nonlinear(self) -> list[str]:
+        """List the parameters that change the signal other than as a polynomial's weights."""
         return [*super().nonlinear(), *self.m]
 
     def calibration(self, values: Values) -> Array:
-        return row(*[1 + values.get(name, 0.0) for name in self.m])
+        """Give 1 + m, of shape (bins,)."""
+        return vector(*[1 + values.get(name, 0.0) for name in self.m])
 
 
 def pair_numbers(bins: int) -> np.ndarray:
-    """The place of each two bins, counted from 0 and in either order, among the pairs."""
+    """Number the pairs of bins from 0, in a symmetric array of shape (bins, bins).
+
+    The order is (1,1), (1,2) … (2,2) …, as in `Limber.spectra`.
+    """
     numbers, (i, j) = np.empty((bins, bins), int), np.triu_indices(bins)
     numbers[i, j] = numbers[j, i] = np.arange(len(i))
     return numbers
 
 
 def layout(bins: int, bands: list[tuple[str, float]]) -> np.recarray:
-    """Labels for every band of every pair of bins, in the order that an operator gives.
+    """Label every band of every pair of bins, in the order that an operator gives.
 
     A band is a statistic and a scale. Bins count from 1, and `slot` numbers the points.
     """
@@ -77,7 +80,7 @@ def layout(bins: int, bands: list[tuple[str, float]]) -> np.recarray:
 
 @dataclass(frozen=True)
 class Survey:
-    """Data, and all that is needed to predict them from P(k,z)."""
+    """A cosmic-shear data vector, its covariance, and all that predicts it from P(k,z)."""
 
     name: str
     sources: Sources
@@ -92,7 +95,7 @@ class Survey:
     windows: str = ""  # a fingerprint of the operator, where a user's file sets it
 
     def select(self, keep: np.ndarray) -> "Survey":
-        """The survey cut down to the points that the mask `keep` chooses."""
+        """Return the survey cut down to the points that the mask `keep` chooses."""
         if keep.all():
             return self
         if not keep.any():

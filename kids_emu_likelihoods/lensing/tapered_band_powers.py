@@ -12,7 +12,15 @@ TAPER = 0.5  # its width in ln θ
 
 
 def tapered_band_powers(edges: Array, low: float, high: float) -> Statistic:
-    """For the bands between `edges` in ℓ, from angles of `low` to `high` in arcmin."""
+    """Build the statistic of E-mode band powers, about ℓ²C_ℓ, as sums of tapered ξ±.
+
+    Parameters
+    ----------
+    edges
+        The bands' limits in ℓ, of shape (bands + 1,).
+    low, high
+        The angles in arcmin at which the taper is one half.
+    """
     first, last = low * np.exp(-TAPER / 2), high * np.exp(TAPER / 2)
     # The annuli must follow the oscillations of the highest band's kernel.
     annuli = np.union1d(

@@ -6,9 +6,9 @@ from scipy.fft import fht
 from ..arrays import Array, spline_matrix
 from ..cosmology.interface import Cosmology
 from .correlations import ARCMIN
-from .limber import Limber
 from .multipoles import Multipoles
 from .redshifts import Sources
+from .spectra import nla_terms
 from .survey import pair_numbers
 
 MULTIPOLES = Multipoles(1, 3e5)
@@ -23,15 +23,12 @@ class Templates:
     def __init__(self, sources: Sources, cosmology: Cosmology) -> None:
         z = np.linspace(0, DEEPEST, 901)
         density = np.array([np.interp(z, sources.z, n, 0, 0) for n in sources.mean.density])
-        limber = Limber(Sources(z, density + 1e-12), MULTIPOLES)
-        cone = limber.lightcone(cosmology)
-        kernels = np.array(limber.kernels(cone))
-        gg, gi, ig, ii = limber.spectra(kernels[[0, 0, 1, 1]], kernels[[0, 1, 0, 1]], cone.power)
+        terms = nla_terms(Sources(z, density + 1e-12), MULTIPOLES)(cosmology)
         nodes = MULTIPOLES.nodes
         within = np.clip(ELL, nodes[0], nodes[-1])
         taper = np.minimum(ELL / within, within / ELL) ** 2
         to_grid = spline_matrix(np.log(nodes), np.log(within)) * nodes * taper[:, None]
-        ell_times_C = np.array([gg, gi + ig, ii]) @ to_grid.T
+        ell_times_C = terms @ to_grid.T
 
         theta, step = 1 / ELL[::-1], np.log(ELL[1] / ELL[0])
         self._tables = {"C_ell": (ELL, ell_times_C / ELL)} | {
@@ -41,9 +38,14 @@ class Templates:
         self._pairs = pair_numbers(sources.bins)
 
     def __call__(self, points: np.recarray, limits: Array) -> Array:
-        """The three terms (rows) of each of `points`, averaged over the area between its limits.
+        """Compute GG, GI and II at each data point, with shape (3, len(points)).
 
-        `points` are a survey's, and `limits` has [low, high] for each, in arcmin or in ℓ.
+        Parameters
+        ----------
+        points
+            Labels as from `layout`, each of ξ+, ξ− or C_ℓ.
+        limits
+            [low, high] for each point, in arcmin or in ℓ. A term is averaged over the area between.
         """
         x, weights = np.polynomial.legendre.leggauss(5)
         scales = limits[:, :1] + np.diff(limits) * (x + 1) / 2

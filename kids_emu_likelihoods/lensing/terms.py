@@ -1,21 +1,28 @@
 """A shear model split into costly terms and analytic weights, for compression."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Array
-from ..cosmology.interface import Cosmology
-from ..files import fingerprint
+from ..arrays import Array, xp
+from ..cosmology.interface import Cosmology, Point, Values
+from ..support.files import fingerprint
+from ..support.gaussian import Matrix
+from .alignments import Modes
 from .model import ShearModel
-from .survey import Values
+
+if TYPE_CHECKING:
+    from ..inference.compression.moped import Compression
 
 
 class ShearTerms:
-    """The terms are GG, GI and II, and with the AGN fit the loss that it makes in each."""
+    """A `ShearModel` as a `Compressible`: a weighted sum of costly terms.
+
+    The terms are GG, GI and II, and with the AGN fit the loss that it makes in each.
+    """
 
     def __init__(self, model: ShearModel) -> None:
         self.model = model
@@ -23,10 +30,13 @@ class ShearTerms:
         self.data = model.survey.data
         self.whitening = model.whitening
         self.nonlinear: Sequence[str] = self.systematics.nonlinear()
-        self._no_bands = model.bands(np.zeros((len(model.limber.pairs[0]), len(model.limber.ell))))
+        self._no_bands = model.bands(
+            Modes(np.zeros((len(model.limber.pairs[0]), len(model.limber.ell))))
+        )
 
     @cached_property
     def key(self) -> str:
+        """A fingerprint of the data and the model, by which a stored surrogate is found."""
         survey = self.model.survey
         signal = (survey.sources.z, survey.sources.density, survey.points.slot, survey.points.scale)
         # Weighted sums stand for the large arrays, and bear the rounding of another machine.
@@ -35,22 +45,19 @@ class ShearTerms:
         return fingerprint(survey.windows or survey.name, sums, self.model.agn is not None)
 
     def band_terms(self, cosmology: Cosmology, values: Values) -> Array:
-        """Each term, for every band of every pair."""
-        prepared = self.model.prepare(cosmology)
-        limber, systematics = self.model.limber, self.systematics
-        shifts, eta = systematics.shifts(values), values.get(systematics.eta_IA)
-        lensing, alignment = limber.kernels(prepared.cone, shifts, eta)
-        first, second = (
-            np.array([lensing, lensing, alignment, alignment]),
-            np.array([lensing, alignment] * 2),
+        """Compute each term before any scale cut, with shape (terms, pairs, bands)."""
+        model = self.model
+        cone, alignments, agn_loss = model.prepare(cosmology)
+        kernels = model.tracer.kernels(cone, self.systematics.shifts(values))
+        cones = [cone] if agn_loss is None else [cone, cone._replace(power=agn_loss)]
+        terms = (
+            model.alignments.terms(model.limber, c, alignments, kernels, values) for c in cones
         )
-        powers = [prepared.cone.power] + ([] if prepared.agn_loss is None else [prepared.agn_loss])
-        spectra = [limber.spectra(first, second, power) for power in powers]
-        return self.model.bands(np.concatenate([(gg, gi + ig, ii) for gg, gi, ig, ii in spectra]))
+        return xp.stack([model.bands(term) for some in terms for term in some])
 
     @cached_property
     def lensing_bands(self) -> np.ndarray:
-        """Which bands have a lensing signal and are in the data."""
+        """The mask of the bands that have a lensing signal and are in the data."""
         count = self._no_bands.shape[1]
         used = np.isin(np.arange(count), self.model.survey.points.slot % count)
         return used & np.any(
@@ -58,30 +65,35 @@ class ShearTerms:
         )
 
     def terms(self, cosmology: Cosmology, values: Values) -> Array:
+        """Compute each term at the data points, with shape (terms, points)."""
         return self.model.measured(self.band_terms(cosmology, values), values)
 
     def weights(self, values: Values) -> Sequence[float]:
-        a = -values.get(self.systematics.A_IA, 0)
+        """Give each term's weight: the alignment model's, and then those times −A_bary."""
+        weights = list(self.model.alignments.weights(values))
         if self.model.agn is None:
-            return 1, a, a * a
-        b = -values.get(self.systematics.A_bary, 0)
-        return 1, a, a * a, b, b * a, b * a * a
+            return weights
+        return weights + [-values.get(self.systematics.A_bary, 0) * weight for weight in weights]
 
     def offset(self, values: Values) -> Array | None:
+        """Give the additive shear terms, of shape (points,), or `None` if there are none."""
         additive = self.systematics.additive(values)
         return None if additive is None else self.model.measured(self._no_bands + additive, values)
 
-    def chi2(self, cosmology: Cosmology, values: Values) -> float:
-        return self.model.chi2(self.model.prepare(cosmology), values)
+    def chi2_at(self, point: Point) -> float:
+        """Compute the full model's χ² at a point, whose values include the nuisance parameters."""
+        return self.model.chi2_at(point)
 
     def chi2_of_bands(self, bands: Array, values: Values) -> float:
+        """Compute χ² for the signal `bands`, of shape (pairs, bands)."""
         return self.model.chi2_of(self.model.observed(bands, values))
 
-    def finish(self, compression: Any) -> Any:
+    def finish(self, compression: "Compression") -> Callable[[Array, Values], float]:
+        """Give the function from the compressed prediction and the nuisance parameters to χ²."""
         return compression.chi2
 
 
-def _weighted_sum(array: Any) -> float:
+def _weighted_sum(array: Matrix) -> float:
     """Of each entry times the cosine of its place. Stored surrogates are found by this."""
     if sparse.issparse(array):
         entries = array.tocoo()

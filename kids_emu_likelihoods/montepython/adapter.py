@@ -2,6 +2,8 @@
 
 import re
 import sys
+from argparse import Namespace
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from cobaya.parameterization import is_derived_param
 
 from .. import LIKELIHOODS
 from ..errors import InputError
-from ..theories.base import require_prefixed
+from ..plugin.theories.base import require_prefixed
 from .bbn import locate_table
 from .checkout import PREFIX
 from .cosmo import Cosmo
@@ -19,12 +21,17 @@ from .refusals import starting_up
 
 
 class Adapter:
-    """It goes before MontePython's `Likelihood`, in a class that is named after ours."""
+    """A mixin that presents one of this package's Cobaya likelihoods to MontePython.
+
+    It goes before MontePython's `Likelihood` among the bases of a class such as `kids_emu_KV450`,
+    whose name chooses the likelihood. MontePython supplies the arguments: the path of the `.data`
+    file, its `Data` object and its command line.
+    """
 
     name: str
     dictionary: dict[str, Any]
 
-    def __init__(self, path: str, data: Any, command_line: Any) -> None:
+    def __init__(self, path: str, data: Any, command_line: Namespace) -> None:
         super().__init__(path, data, command_line)  # type: ignore[call-arg]
         self.component = f"kids_emu_likelihoods.{self.name.removeprefix(PREFIX)}"
         self.options = self.dictionary | vars(getattr(data, self.name))
@@ -47,6 +54,7 @@ class Adapter:
         attach()
 
     def loglkl(self, cosmo: Cosmo, data: Any) -> float:
+        """Return ln L at the point that `cosmo` last computed, with any Gaussian priors."""
         return cosmo.loglike(self.component)
 
 
@@ -62,7 +70,7 @@ def attach() -> None:
     module.parser_mp.create_parser = cache(module.parser_mp.create_parser)
 
 
-def _recover(stock: Any, data: Any) -> Any:
+def _recover(stock: Callable[[Any], Any], data: Any) -> Any:
     with starting_up(data):
         if not (ours := [one for one in data.lkl.values() if isinstance(one, Adapter)]):
             cosmo = stock(data)

@@ -12,7 +12,7 @@ BBN_FILE = "sBBN file"
 
 
 def names_class_table(args: dict[str, Any], source: str) -> bool:
-    """Return whether CLASS's arguments name one of the tables in its source folder."""
+    """Say whether CLASS's arguments name a helium table in `source`, CLASS's source folder."""
     file = Path(args.get(BBN_FILE, ""))
     return file.is_relative_to(source) and file.name.startswith("sBBN")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from .. import LIKELIHOODS
 from ..errors import InputError
-from ..files import checksum, write_text
-from ..runner import ending_all_ranks
+from ..support.files import checksum, write_text
+from ..support.runner import ending_all_ranks
 
 PREFIX = "kids_emu_"
 CONF = "kids_emu.conf"
@@ -40,9 +40,18 @@ DATA = """\
 
 
 def install(checkout: str | Path, *, force: bool = False) -> list[Path]:
-    """Add what is missing or out of date to `checkout`, and return those files.
+    """Add this package's likelihoods and example param files to a MontePython checkout.
 
-    A file that the user has edited is kept, or with `force` replaced.
+    Parameters
+    ----------
+    checkout
+        The top folder of a clone of MontePython.
+    force
+        Whether to replace files that the user has edited, which are otherwise kept.
+
+    Returns
+    -------
+    The files that were written. Those that are up to date are left alone.
     """
     root, written = _root(checkout), []
     superseded = SUPERSEDED.read_text().split()
@@ -56,7 +65,10 @@ def install(checkout: str | Path, *, force: bool = False) -> list[Path]:
 
 
 def run(checkout: str | Path, arguments: Sequence[str]) -> None:
-    """Run the checkout's MontePython.py in this process, as from the command line."""
+    """Run a checkout's MontePython.py in this process, with these command-line `arguments`.
+
+    `kids_emu.conf` is used unless they give `--conf` or the working folder has a `default.conf`.
+    """
     root = _root(checkout).resolve()
     script, arguments = root / "montepython" / "MontePython.py", list(arguments)
     configured = Path("default.conf").exists() or any(a.startswith("--conf") for a in arguments)

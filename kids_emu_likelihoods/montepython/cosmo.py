@@ -4,26 +4,47 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from cobaya import mpi
 from cobaya.log import LoggedError
+from numpy.typing import ArrayLike
 
 from ..analysis.runs import model_of
+from ..arrays import Array
 from ..cosmology.boltzmann import import_classy
 from ..errors import InputError
 from .checkout import NO_SOURCE
 from .description import Description, class_name
 from .refusals import stop
 
+if TYPE_CHECKING:
+    from cobaya.theories.cosmo import BoltzmannBase
+
+    from .adapter import Adapter
+
 
 class Cosmo:
-    """It stands in for `classy.Class`. `stock` makes one in MontePython's own way."""
+    """A stand-in for `classy.Class` that evaluates this package's theory and likelihoods.
+
+    Any other attribute is looked up on CLASS itself, or on an `EmulatedClassy`.
+
+    Parameters
+    ----------
+    data
+        MontePython's `Data` object, with the run's parameters.
+    likelihoods
+        The run's likelihoods that come from this package.
+    stock
+        A function that makes a `classy.Class` in MontePython's own way.
+    """
 
     state = False  # there is never anything to clean up, and `compute` knows what has changed
 
-    def __init__(self, data: Any, likelihoods: Sequence[Any], stock: Callable[[], Any]) -> None:
+    def __init__(
+        self, data: Any, likelihoods: Sequence["Adapter"], stock: Callable[[], Any]
+    ) -> None:
         mpi.set_mpi_disabled()  # MontePython's ranks start one by one, and run chains of their own
         self._run = Description(data, likelihoods)
         if self._run.needs_class and Path(data.path["cosmo"]).name != NO_SOURCE:
@@ -31,25 +52,29 @@ class Cosmo:
         self._model = model_of(self._run.info, quiet=False)
         (self._theory,) = self._model.theory.values()
         self._entries = [data.mcmc_parameters[name] for name in self._run.sampled.values()]
-        self._others: Any = getattr(self._theory, "classy", None) or Emulated(self._theory)
+        self._others: Any = getattr(self._theory, "classy", None) or EmulatedClassy(self._theory)
         # Other likelihoods read CLASS's last run, so Cobaya must not bring back an earlier one.
         self._theory.set_cache_size(1)
         self._rejection = _classy_errors().CosmoComputationError
 
-    def set(self, arguments: Any) -> None:
-        """The parameters are read in `compute`, with the nuisance parameters."""
+    def set(self, arguments: dict[str, Any]) -> None:
+        """Ignore CLASS's arguments, as `compute` reads them with the nuisance parameters."""
 
     def struct_cleanup(self) -> None:
-        """CLASS's run is kept, since the next step may change nuisance parameters alone."""
+        """Keep CLASS's results, since the next step may change nuisance parameters alone."""
 
     def empty(self) -> None:
-        """A likelihood calls this before it runs CLASS for another cosmology, which `set` lacks."""
+        """Stop the run, as a likelihood calls this to run CLASS for a cosmology of its own."""
         stop(
             "A likelihood runs CLASS again with settings of its own, which cannot be done beside "
             "ours. Remove it, or if it only writes a fiducial file, first run it alone."
         )
 
-    def compute(self, level: Any = None) -> None:
+    def compute(self, level: list[str] | None = None) -> None:
+        """Evaluate the theory and this package's likelihoods at MontePython's current point.
+
+        A rejected point raises classy's `CosmoComputationError`. `level` is ignored.
+        """
         values = [entry["current"] * entry["scale"] for entry in self._entries]
         self._point = dict(zip(self._run.sampled, values, strict=True))
         try:
@@ -61,13 +86,13 @@ class Cosmo:
             raise self._rejection("The theory rejects this point.")
 
     def loglike(self, component: str) -> float:
-        """ln L of one of our likelihoods, and of the Gaussian priors that it applies."""
+        """Return ln L of the likelihood with this Cobaya name, plus its Gaussian log priors."""
         priors = self._run.gaussians[component].items()
         penalty = sum(((self._point[name] - mean) / width) ** 2 for name, (mean, width) in priors)
         return self._loglikes[component] - penalty / 2 + self._run.ln_normalisation[component]
 
     def get_current_derived_parameters(self, names: Sequence[str]) -> dict[str, float]:
-        """The param file's derived parameters, or any other that a likelihood asks for."""
+        """Return the named derived parameters at the current point, under MontePython's names."""
         known = self._run.fixed | self._derived
         values = {name: known[class_name(name)] for name in names if class_name(name) in known}
         if others := [name for name in names if name not in values]:
@@ -78,25 +103,34 @@ class Cosmo:
         return getattr(vars(self).get("_others"), name)
 
 
-class Emulated:
-    """What MontePython's BAO, supernova and H0 likelihoods ask of CLASS."""
+class EmulatedClassy:
+    """The methods of `classy.Class` that BAO, supernova and H0 likelihoods use, on the emulator.
 
-    def __init__(self, theory: Any) -> None:
+    A redshift may be a number or an array. Any other method, such as `rs_drag()` or `h()`, returns
+    the parameter of its name.
+    """
+
+    def __init__(self, theory: "BoltzmannBase") -> None:
         self._theory = theory
 
-    def angular_distance(self, z: Any) -> Any:
+    def angular_distance(self, z: ArrayLike) -> Array | float:
+        """Return the angular diameter distance in Mpc, with the shape of `z`."""
         return self._theory.get_angular_diameter_distance(z).reshape(np.shape(z))[()]
 
-    def luminosity_distance(self, z: Any) -> Any:
+    def luminosity_distance(self, z: ArrayLike) -> Array | float:
+        """Return the luminosity distance in Mpc, with the shape of `z`."""
         return self.angular_distance(z) * (1 + np.asarray(z)) ** 2
 
-    def Hubble(self, z: Any) -> Any:
+    def Hubble(self, z: ArrayLike) -> Array | float:
+        """Return H(z)/c in 1/Mpc, with the shape of `z`."""
         return self._theory.get_Hubble(z, "1/Mpc").reshape(np.shape(z))[()]
 
-    def z_of_r(self, z: Any) -> tuple[Any, Any]:
+    def z_of_r(self, z: ArrayLike) -> tuple[Array, Array | float]:
+        """Return the comoving radial distance in Mpc and H(z)/c in 1/Mpc, as CLASS does."""
         return self._theory.get_comoving_radial_distance(z), self.Hubble(z)
 
     def get_current_derived_parameters(self, names: Sequence[str]) -> dict[str, float]:
+        """Return the named parameters at the current point, or stop if the emulator lacks one."""
         return {name: self._parameter(name) for name in names}
 
     def __getattr__(self, name: str) -> Callable[[], float]:
@@ -117,7 +151,7 @@ class Emulated:
 
 
 def _require_build(data: Any, stock: Callable[[], Any]) -> None:
-    """MontePython takes any installed CLASS when it cannot use the one that it was given."""
+    """Refuse a CLASS other than the one in `path['cosmo']`, which MontePython would accept."""
     stock()
     classy = sys.modules["classy"]
     if classy.__version__ != data.version:
@@ -127,8 +161,8 @@ def _require_build(data: Any, stock: Callable[[], Any]) -> None:
         )
 
 
-def _classy_errors() -> Any:
-    """MontePython imports two errors from classy at each step, even on the emulator."""
+def _classy_errors() -> ModuleType:
+    """Return classy, or a stub with the two errors that MontePython imports at each step."""
     try:
         return import_classy()
     except InputError:

@@ -4,14 +4,18 @@ import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.stats import norm
 
-from .. import THEORIES, options
-from ..theories.sharing import aliases
+from .. import THEORIES
+from ..plugin.theories.sharing import aliases
+from ..support import options
 from .bbn import BBN_FILE, locate_table, names_class_table
+
+if TYPE_CHECKING:
+    from .adapter import Adapter
 
 # An open end of a prior is checked against the trained ranges this many steps from its start.
 OPEN_END = 1000
@@ -24,12 +28,29 @@ NESTED_SAMPLERS = ("NS", "PC")
 
 
 class Description:
-    """Cobaya samples stand-ins for MontePython's cosmological parameters.
+    """The translation of a MontePython run into the input of a Cobaya model.
 
-    The theory's inputs are functions of those, through MontePython's own conversions.
+    Cobaya samples placeholders for MontePython's cosmological parameters. The theory's inputs are
+    functions of those, through MontePython's own conversions.
+
+    Parameters
+    ----------
+    data
+        MontePython's `Data` object, with the run's parameters.
+    likelihoods
+        The run's likelihoods that come from this package.
+
+    Attributes
+    ----------
+    info
+        Cobaya's input, with the theory, likelihoods and parameters.
+    fixed
+        The fixed arguments of CLASS, under CLASS's names.
+    ln_normalisation
+        By likelihood, the constant that normalises its Gaussian priors in a nested-sampling run.
     """
 
-    def __init__(self, data: Any, likelihoods: Sequence[Any]) -> None:
+    def __init__(self, data: Any, likelihoods: Sequence["Adapter"]) -> None:
         self._data = copy.copy(data)
         self._data.mcmc_parameters = {
             UNCONVERTED.get(name, name): copy.deepcopy(entry)
@@ -79,7 +100,7 @@ class Description:
             "params": {n: p for n, p in params.items() if p is not None or n not in self.fixed},
         }
 
-    def _nuisance(self, likelihood: Any, entries: Mapping[str, Any]) -> dict[str, Any]:
+    def _nuisance(self, likelihood: "Adapter", entries: Mapping[str, Any]) -> dict[str, Any]:
         params = {name: _parameter(entry) for name, entry in entries.items()}
         applied = self.gaussians[likelihood.component] = {}
         for name in (name for name in params if "prior" in params[name]):
@@ -101,17 +122,19 @@ class Description:
         return self._data.cosmo_arguments
 
     def _input(self, name: str) -> Callable[..., Any]:
-        stand_ins = list(self.sampled)
+        placeholders = list(self.sampled)
 
         def value(**given: float) -> Any:
-            return self._arguments(*map(given.get, stand_ins))[name]
+            return self._arguments(*map(given.get, placeholders))[name]
 
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        value.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in stand_ins])  # type: ignore[attr-defined]
+        value.__signature__ = inspect.Signature([inspect.Parameter(n, kind) for n in placeholders])  # type: ignore[attr-defined]
         return value
 
 
-def _theory(chosen: Any, fixed: Mapping[str, Any], likelihoods: Sequence[Any]) -> tuple[str, dict]:
+def _theory(
+    chosen: Any, fixed: Mapping[str, Any], likelihoods: Sequence["Adapter"]
+) -> tuple[str, dict]:
     """The theory that `data.kids_emu` chooses, and its options."""
     given: dict[str, Any] = {"path": "global"} | options.mapping("data.kids_emu", chosen)
     theory = options.choice("theory", given.pop("theory", "CLASS"), THEORIES)
@@ -129,7 +152,7 @@ def _theory(chosen: Any, fixed: Mapping[str, Any], likelihoods: Sequence[Any]) -
 
 
 def _ln_normalisation(entry: Mapping[str, Any], mean: float, width: float) -> float:
-    """With this, a Gaussian times the flat prior within the bounds integrates to 1.
+    """Compute ln of the factor that normalises a Gaussian times the flat prior within its bounds.
 
     The evidence needs that. MontePython itself refuses a nested run with an open bound.
     """
@@ -140,7 +163,7 @@ def _ln_normalisation(entry: Mapping[str, Any], mean: float, width: float) -> fl
 
 
 def class_name(name: str) -> str:
-    """CLASS's name for a parameter of MontePython's."""
+    """Translate the name of a parameter from MontePython's to CLASS's."""
     return NAMES.get(name) or aliases().get(name, name)
 
 

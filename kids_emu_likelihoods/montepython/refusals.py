@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from cobaya.log import LoggedError
 
 from ..errors import InputError
-from ..runner import ending_all_ranks
+from ..support.runner import ending_all_ranks
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import zipfile
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +20,20 @@ NEGLIGIBLE = 1e-7  # of a galaxy's highest likelihood
 
 
 class Catalogue:
-    """`likelihood` is by galaxy and redshift cell, and optionally by type and magnitude.
+    """A catalogue of galaxies, each with the likelihood of its photometry on a grid of redshifts.
 
-    `bin` counts from 1, with 0 for a galaxy in no bin. `weight` is each galaxy's in n(z).
+    Parameters
+    ----------
+    z_edges
+        The rising edges of the redshift cells, of shape (redshifts + 1,).
+    likelihood
+        p(photometry | cell), with no prior and in any normalisation for each galaxy. Its shape is
+        (galaxies, redshifts), optionally with further axes such as type and magnitude. It is kept
+        as a sparse matrix of shape (galaxies, cells).
+    bin
+        Each galaxy's tomographic bin, counted from 1, with 0 for none. By default all are in bin 1.
+    weight
+        Each galaxy's weight in n(z), by default 1.
     """
 
     def __init__(
@@ -65,7 +76,7 @@ class Catalogue:
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        """From a `.npz` file whose arrays have the names of the arguments."""
+        """Read a catalogue from a `.npz` file whose arrays are named as the class's parameters."""
         require_readable(file, MOST_BYTES)
         try:
             with file.open("rb") as opened:
@@ -79,8 +90,8 @@ class Catalogue:
             ) from None
 
 
-def _sparse(table: np.ndarray) -> Any:
-    """Each row over its highest value, without the negligible entries."""
+def _sparse(table: np.ndarray) -> sparse.csr_array:
+    """Divide each row by its highest value, and drop the negligible entries."""
     highest = table.max(axis=1)
     if not (usable := np.isfinite(highest) & (highest > 0) & (table.min(axis=1) >= 0)).all():
         raise InputError(
@@ -93,7 +104,7 @@ def _sparse(table: np.ndarray) -> Any:
     return sparse.csr_array((values, kept.nonzero()[1], np.r_[0, counts.cumsum()]), table.shape)
 
 
-def _column(name: str, given: ArrayLike | None, galaxies: int) -> Any:
+def _column(name: str, given: ArrayLike | None, galaxies: int) -> np.ndarray:
     values = np.ones(galaxies) if given is None else np.asarray(given, float)
     if values.shape != (galaxies,) or not (np.isfinite(values) & (values >= 0)).all():
         raise InputError(

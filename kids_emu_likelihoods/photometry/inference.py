@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import options
 from ..arrays import Array
-from ..files import write_arrays
+from ..support import options
+from ..support.files import write_arrays
 from ..surveys.nz_files import MOST_REALISATIONS
 from .catalogue import Catalogue
 from .gibbs import Sampler
@@ -17,7 +17,15 @@ SWEEPS = 1500
 
 @dataclass(frozen=True)
 class Realisations:
-    """n(z) at the cells' centres `z`, by realisation, bin and redshift."""
+    """Posterior samples of each bin's n(z), as histograms.
+
+    Parameters
+    ----------
+    z, widths
+        The centres and widths of the redshift cells, each of shape (redshifts,).
+    nz
+        n(z), normalised to unit integral, of shape (realisations, bins, redshifts).
+    """
 
     z: Array
     nz: Array
@@ -25,11 +33,11 @@ class Realisations:
 
     @property
     def mean_redshifts(self) -> Array:
-        """By realisation and bin."""
+        """The mean redshift of each n(z), of shape (realisations, bins)."""
         return self.nz @ (self.z * self.widths)
 
     def save(self, path: Path) -> None:
-        """As a file for the likelihoods' `nz_file`."""
+        """Write the realisations as a `.npz` file for the likelihoods' `nz_file` option."""
         z, nz = self.z, self.nz
         if np.ptp(self.widths) > 1e-6:
             # They join the values by lines, which between uneven cells would move the mean.
@@ -45,7 +53,10 @@ class Realisations:
 
 
 def effective_size(series: Array) -> float:
-    """The number of independent values, from the autocorrelation up to its first zero."""
+    """Estimate the effective sample size of a chain of shape (samples,).
+
+    It is N / (1 + 2 Σ ρ), with the autocorrelation ρ summed up to its first zero.
+    """
     power = np.abs(np.fft.rfft(series - series.mean(), 2 * len(series))) ** 2
     covariance = np.fft.irfft(power)[: len(series)]
     if covariance[0] == 0:
@@ -62,10 +73,20 @@ def infer_nz(
     seed: int = 0,
     progress: bool = False,
 ) -> Realisations:
-    """Draws from the posterior of the true redshifts of the galaxies in each bin.
+    """Sample the posterior of each bin's n(z), given the photometry of its galaxies.
 
     One population is inferred from all the galaxies, so bins may be chosen by photometry.
-    `concentration` is the Dirichlet prior's for a redshift cell of the mean width.
+
+    Parameters
+    ----------
+    realisations
+        The number of samples to keep, evenly spaced along the chain.
+    sweeps
+        The number of Gibbs steps, of which the first fifth are burn-in.
+    concentration
+        The Dirichlet prior's α for a redshift cell of the mean width.
+    progress
+        Whether to show a progress bar.
     """
     from tqdm import trange
 

@@ -6,28 +6,40 @@ import numpy as np
 
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
-from ..gaussian import cholesky, dense
 from ..lensing.limber import Limber
 from ..lensing.model import ShearModel
 from ..lensing.multipoles import Multipoles, spin_factor
 from ..lensing.statistic import Statistic
 from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.tracers import Shear
+from ..support.gaussian import cholesky, dense
 from .simulator import Simulator
 
 
 class Offset(Systematics):
-    """The power of the additive and PSF biases, at their means."""
+    """The mean power that additive and PSF biases add: `bands`, of shape (pairs, bands)."""
 
     def __init__(self, bins: int, bands: Array) -> None:
         super().__init__("sbi", bins)
         self.bands = bands
 
     def additive(self, values: Values) -> Array:
+        """Return the power added to each band of each pair, which no parameter changes."""
         return self.bands
 
 
 def analytic_model(simulator: Simulator, data: Array, fiducial: Cosmology) -> ShearModel:
-    """Limber's spectra, seen through the mask, as a model of `data`."""
+    """Build a Gaussian model of the simulator's pseudo-C_ℓ: Limber's spectra mixed by the mask.
+
+    The biases and redshift shifts are held at their means.
+
+    Parameters
+    ----------
+    data
+        The measured bands, of shape (pairs × bands,).
+    fiducial
+        The cosmology at which the covariance is computed.
+    """
     galaxies, estimator, footprint = simulator.galaxies, simulator.estimator, simulator.footprint
     dz, m, *additive = galaxies.bias_means
     counts = galaxies.counts
@@ -40,7 +52,7 @@ def analytic_model(simulator: Simulator, data: Array, fiducial: Cosmology) -> Sh
 
     limber = Limber(sources, multipoles)
     cone = limber.lightcone(fiducial)
-    lensing, _ = limber.kernels(cone)
+    lensing = Shear(sources, limber).kernels(cone).lensing
     area = footprint.mask.sum() * footprint.pixel_area
     noise = galaxies.mean_sigma_e**2 * area / galaxies.counts.sum(axis=1)
     # Unlike the signal, the noise is not smoothed by the pixels. This is close enough to compress.
@@ -63,7 +75,10 @@ def analytic_model(simulator: Simulator, data: Array, fiducial: Cosmology) -> Sh
 
 
 def with_simulated_covariance(model: ShearModel, mocks: Array) -> ShearModel:
-    """With the covariance of `mocks`, shrunk towards the analytic one as far as they are few."""
+    """Return `model` with a covariance estimated from `mocks`, of shape (mocks, pairs × bands).
+
+    Ledoit–Wolf shrinkage pulls it towards a multiple of the analytic one, the more the fewer mocks.
+    """
     from sklearn.covariance import ledoit_wolf
 
     factor = dense(cholesky(model.survey.covariance, model.survey.name))

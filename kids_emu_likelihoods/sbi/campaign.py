@@ -13,15 +13,15 @@ import numpy as np
 from ..arrays import Array
 from ..cosmology.boltzmann import import_classy
 from ..cosmology.builds import build_fingerprint
-from ..densities.learned import A_IA
+from ..emulation.trained_files import trained_file
 from ..errors import InputError
-from ..files import checksum, fingerprint, load_archive, save_archive
-from ..runner import run_jobs
+from ..support.files import checksum, fingerprint, load_archive, save_archive
+from ..support.runner import run_jobs
 from ..surveys.analytic_nz import table_file
-from ..theories.trained_files import trained_file
 from .config import Config
 from .footprint import MAPS
 from .galaxies import depth_tables
+from .learned import A_IA
 from .prior import Prior
 from .simulator import DEFAULTS, Simulator
 
@@ -30,19 +30,46 @@ BATCH = 1_300_000
 
 
 def simulator_of(config: Config) -> Simulator:
-    """It is kept, so that forked jobs inherit it."""
+    """Return the simulator of a config's survey, cached so that forked jobs inherit it."""
     return _simulator(json.dumps(config.survey), _survey_key(config.survey))
 
 
 def simulate_one(config: Config, x: Array, label: str, index: int = 0) -> Array:
-    """The same for the same arguments, whichever process runs it."""
+    """Simulate the survey once, with the same result whichever process runs it.
+
+    Parameters
+    ----------
+    x
+        The parameters in the order of `config.ranges`, of shape (parameters,).
+    label, index
+        The name of a set of simulations and the place in it, which seed this one with
+        `config.seed`.
+
+    Returns
+    -------
+    The pseudo-C_ℓ, of shape (pairs × bands,).
+    """
     seed = [config.seed, zlib.crc32(label.encode()), index]
     prior = Prior(config)
     return simulator_of(config)(prior.cosmology(x), prior.values(x)[A_IA], seed)
 
 
 def simulate(config: Config, points: Array, label: str, folder: Path, **running: Any) -> Array:
-    """A simulation at each of `points`, from `folder` if it is there already."""
+    """Simulate the survey at many points in parallel, reusing the batches saved in `folder`.
+
+    Parameters
+    ----------
+    points
+        The parameters in the order of `config.ranges`, of shape (simulations, parameters).
+    label
+        The name of this set of simulations, which enters their seeds and file names.
+    **running
+        `workers`, and `timeout` in seconds, for `run_jobs`.
+
+    Returns
+    -------
+    The pseudo-C_ℓ, of shape (simulations, pairs × bands).
+    """
     pixels = 12 * simulator_of(config).footprint.nside ** 2
     size = 1 if config.theory == "CLASS" else min(max(BATCH // pixels, 1), 100)
     physics = checksum(trained_file(config.physics))

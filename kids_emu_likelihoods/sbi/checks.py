@@ -1,11 +1,10 @@
 """Posteriors from a learned likelihood, their coverage, and the goodness of fit."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Array
-from ..densities.learned import LearnedLikelihood
+from .learned import LearnedLikelihood
 
 BURN_IN, THINNING = 400, 5
 LEVELS = (0.68, 0.95)
@@ -14,9 +13,22 @@ LEVELS = (0.68, 0.95)
 def posteriors(
     learned: LearnedLikelihood, summaries: Array, density: str, steps: int = 1500
 ) -> Array:
-    """A Metropolis chain for each row of `summaries`, by sample, chain and parameter.
+    """Sample the posterior of each row of `summaries` with a Metropolis chain.
 
     The chains step together, so that the networks see many points at once.
+
+    Parameters
+    ----------
+    summaries
+        Compressed data, of shape (chains, summaries).
+    density
+        The name of the learned density: "gaussian", "mixture" or "flows".
+    steps
+        The number of steps after the burn-in, of which one in `THINNING` is kept.
+
+    Returns
+    -------
+    The samples, of shape (samples, chains, parameters).
     """
     random, here = np.random.default_rng(0), learned.nearest(summaries)
     current, width, samples = learned(summaries, here, density), learned.high - learned.low, []
@@ -36,7 +48,7 @@ def posteriors(
 
 
 def _proposals(learned: LearnedLikelihood, summaries: Array, points: Array) -> Array:
-    """From the Fisher matrix at each point, in units of the prior's ranges."""
+    """Factorise a proposal covariance from each point's Fisher matrix, in units of the ranges."""
     size, centre = points.shape[1], learned.standardised(summaries, points)[0]
     steps = 1e-3 * np.diag(learned.high - learned.low)
     slopes = (
@@ -47,26 +59,68 @@ def _proposals(learned: LearnedLikelihood, summaries: Array, points: Array) -> A
 
 
 def ranks(learned: LearnedLikelihood, points: Array, summaries: Array, density: str) -> Array:
-    """The share of each mock's posterior that lies below its true parameters."""
+    """Compute the fraction of each mock's marginal posteriors that lies below the true values.
+
+    These ranks are uniform from 0 to 1 if the learned `density` is right.
+
+    Parameters
+    ----------
+    points
+        The true parameters, of shape (mocks, parameters), which is also that of the result.
+    summaries
+        The compressed mocks, of shape (mocks, summaries).
+    """
     return (posteriors(learned, summaries, density, 5000) < points).mean(axis=0)
 
 
-def coverage(ranks: Array, level: Any) -> Array:
-    """How often each parameter's central interval of this probability holds the truth."""
+def coverage(ranks: Array, level: ArrayLike) -> Array:
+    """Compute how often each parameter's central credible interval holds the true value.
+
+    Parameters
+    ----------
+    ranks
+        The result of `ranks`, of shape (mocks, parameters).
+    level
+        The interval's probability, or an array of them.
+
+    Returns
+    -------
+    The fraction of the mocks, of shape (*level.shape, parameters).
+    """
     return (np.abs(ranks - 0.5) < np.asarray(level)[..., None, None] / 2).mean(axis=-2)
 
 
 def unfitted_chi2(whitening: Array, vectors: Array, residuals: Array) -> Array:
-    """The χ² of each row of `residuals`, less the part along the compression's `vectors`."""
+    """Compute the χ² that remains after a linear fit of the parameters, |W r|² − |B r|².
+
+    Parameters
+    ----------
+    whitening
+        W, which gives the data unit covariance, of shape (points, points).
+    vectors
+        The MOPED vectors B, of shape (summaries, points).
+    residuals
+        r, of shape (..., points). The result has shape (...).
+    """
     return ((residuals @ whitening.T) ** 2).sum(-1) - ((residuals @ vectors.T) ** 2).sum(-1)
 
 
 def goodness_of_fit(
     whitening: Array, vectors: Array, data: Array, mocks: Array
 ) -> dict[str, float]:
-    """χ² of what the compression leaves out, and the share of best-fit mocks that have more.
+    """Compare the minimum χ² of the data with its distribution in mocks at the best fit.
 
-    The compressed part is what the parameters can fit, so this is the minimum of χ².
+    Parameters
+    ----------
+    whitening, vectors
+        As in `unfitted_chi2`.
+    data, mocks
+        Pseudo-C_ℓ, of shapes (points,) and (mocks, points).
+
+    Returns
+    -------
+    The data's `chi2`, the mean `chi2_of_mocks`, and the `p_value`: the fraction of the mocks and
+    the data together whose χ² is at least the data's.
     """
     # Leaving one mock out of the mean would widen its residual by this much.
     residuals = np.vstack(

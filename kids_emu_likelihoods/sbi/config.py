@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from .. import options
 from ..analysis.runs import read_yaml
-from ..component import under_class_names
 from ..cosmology.parameters import without
-from ..densities.learned import A_IA
+from ..emulation.trained_files import shipped
 from ..errors import InputError
-from ..theories.trained_files import shipped
+from ..plugin.component import under_class_names
+from ..support import options
+from .learned import A_IA
 
 KEYS = (
     "theory",
@@ -32,22 +32,38 @@ MOST_PARAMETERS = 12
 
 @dataclass(frozen=True)
 class Config:
-    """`ranges` are the uniform priors of the parameters to learn, and `fixed` holds the rest."""
+    """The checked settings of one simulation-based analysis.
+
+    Parameters
+    ----------
+    theory, physics
+        "Emulator" or "CLASS" for the simulations' P(k,z), and the emulator's name or file.
+    ranges, fixed
+        The uniform priors of the parameters to infer, and the values of the others.
+    survey
+        The description that `Simulator` takes.
+    spectra, truth
+        The file of measured pseudo-C_ℓ, or else the parameters of a mock to analyse.
+    sizes
+        The numbers of `train`, `test` and `fiducial` simulations.
+    networks
+        The numbers of `flows` in the ensemble, and of `components` in the mixture network.
+    """
 
     theory: str
     physics: str
     ranges: Mapping[str, tuple[float, float]]
     fixed: Mapping[str, float]
     survey: Mapping[str, Any]
-    spectra: Path | None  # the measured data, or else
-    truth: Mapping[str, float]  # the parameters of a mock
+    spectra: Path | None
+    truth: Mapping[str, float]
     sizes: Mapping[str, int]
     networks: Mapping[str, int]
     seed: int
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        """Files that it names are relative to its own folder."""
+        """Read and check a yaml file. The paths in it are relative to its own folder."""
         content = read_yaml(file)
         try:
             return cls._parse(options.mapping("the config", content, KEYS), file.parent.resolve())

@@ -8,33 +8,52 @@ from typing import Any, Self
 import healpy as hp
 import numpy as np
 from ducc0 import healpix, sht
+from numpy.typing import NDArray
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
+from ..support import options
 from ..surveys.simulated import WHOLE_SKY
 from ..surveys.text_tables import require_readable
+
+ComplexArray = NDArray[np.complex128]  # a spin-2 field, or harmonic coefficients
 
 MAPS = ("mask", "depth", "psf")
 POINTING_NSIDE = 64  # its pixels are about a square degree, as KiDS's exposures are
 DEPTH_MEAN, DEPTH_SCATTER = 3.1, 0.6
 PSF_SCATTER = 0.02
-HOLES = 0.03
+HOLES = 0.03  # the fraction of pointings that a simulated mask lacks
 DEEPEST = 13  # KiDS-1000's last class of depth ends here
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """The HEALPix pixels, in ring order, that the survey sees, and its conditions there."""
+    """The HEALPix pixels that a survey covers, and its observing conditions in each.
+
+    Parameters
+    ----------
+    pixels
+        Their indices in ring order. This and the other arrays have shape (pixels,).
+    mask
+        The fraction of each pixel that is observed.
+    depth
+        KiDS's measure of depth, which is about 3.1.
+    psf
+        The PSF's ellipticity, e1 + i e2.
+    """
 
     nside: int
     pixels: np.ndarray
-    mask: Array  # the share of each that is seen
+    mask: Array
     depth: Array
-    psf: Any  # its complex ellipticity
+    psf: ComplexArray
 
     @classmethod
     def from_options(cls, given: dict[str, Any]) -> Self:
+        """Read the `mask`, `depth` and `psf` maps that `given` names, and simulate the others.
+
+        `given` also has the maps' `nside`, and the `area` of a simulated mask in deg².
+        """
         nside = options.integer("nside", given["nside"], 8, 2048)
         if not hp.isnsideok(nside, nest=True):
             raise InputError(f"`nside` must be a power of 2, not {nside}.")
@@ -64,22 +83,26 @@ class Footprint:
 
     @property
     def pixel_area(self) -> float:
+        """The solid angle of one pixel, in sr."""
         return hp.nside2pixarea(self.nside)
 
-    def shear(self, E: np.ndarray, lmax: int) -> np.ndarray:
-        """The complex field in the footprint that has the E-mode coefficients `E`."""
+    def shear(self, E: ComplexArray, lmax: int) -> ComplexArray:
+        """Synthesise γ1 + i γ2, of shape (pixels,), from E-mode a_ℓm in healpy's order."""
         maps = sht.synthesis(alm=E[None], lmax=lmax, spin=2, mode="GRAD_ONLY", **self._rings)
         return maps[0, self.pixels] + 1j * maps[1, self.pixels]
 
-    def e_modes(self, field: np.ndarray, lmax: int) -> np.ndarray:
-        """The E-mode coefficients of a complex field that is zero outside the footprint."""
+    def e_modes(self, field: ComplexArray, lmax: int) -> ComplexArray:
+        """Compute the E-mode a_ℓm, in healpy's order, of a spin-2 field of shape (pixels,).
+
+        The field is taken as zero outside the footprint.
+        """
         maps = self.on_the_sky(np.array([field.real, field.imag]))
         sums = sht.adjoint_synthesis(map=maps, lmax=lmax, spin=2, mode="GRAD_ONLY", **self._rings)
         return self.pixel_area * sums[0]
 
     @cached_property
-    def _rings(self) -> dict[str, Any]:
-        """Those that the survey touches. healpy would transform the whole sky."""
+    def _rings(self) -> dict[str, np.ndarray]:
+        """The HEALPix rings that the survey touches. healpy would transform the whole sky."""
         rings = healpix.Healpix_Base(self.nside, "RING").sht_info()
         touched = np.unique(
             rings["ringstart"].searchsorted(self.pixels.astype(np.uint64), "right") - 1
@@ -87,7 +110,7 @@ class Footprint:
         return {name: values[touched] for name, values in rings.items()}
 
     def on_the_sky(self, values: Array) -> Array:
-        """Whole maps, from rows of values in the footprint."""
+        """Pad values of shape (..., pixels) with zeros, to full maps of shape (..., 12 nside²)."""
         maps = np.zeros((*values.shape[:-1], hp.nside2npix(self.nside)))
         maps[..., self.pixels] = values
         return maps
@@ -128,9 +151,9 @@ def _simulated(nside: int, area: float) -> dict[str, Array]:
     random, own = np.random.default_rng(0), min(nside, POINTING_NSIDE)
     lon, lat = hp.pix2ang(own, np.arange(hp.nside2npix(own)), lonlat=True)
     seen = random.random(len(lon)) > HOLES
-    remoteness = np.where(seen, np.maximum(abs(lon - 180) / 3, abs(lat)), np.inf)
+    distance = np.where(seen, np.maximum(abs(lon - 180) / 3, abs(lat)), np.inf)
     mask = np.zeros(len(lon))
-    mask[np.argsort(remoteness, kind="stable")[: round(len(lon) * area / WHOLE_SKY)]] = 1
+    mask[np.argsort(distance, kind="stable")[: round(len(lon) * area / WHOLE_SKY)]] = 1
     depth = random.normal(DEPTH_MEAN, DEPTH_SCATTER, len(lon))
     psf = random.normal(0, PSF_SCATTER, (2, len(lon)))
     maps = {"mask": mask, "depth": depth, "psf": psf}

@@ -6,20 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..lensing.correlations import ARCMIN
 from ..lensing.redshifts import Sources, on_one_grid
+from ..support import options
 from ..surveys.analytic_nz import binned_sources
 from ..surveys.nz_files import read_nz
-from .footprint import DEPTH_MEAN, Footprint
+from .footprint import DEPTH_MEAN, ComplexArray, Footprint
 
 # KiDS-1000's ten classes of depth, and the depth that stands for each.
 DEPTH_EDGES = np.array([2.328, 2.566, 2.805, 3.043, 3.281, 3.519, 3.757, 3.995, 4.233])
 DEPTHS = 2.209 + 0.238 * np.arange(10)
-# By bin: KiDS-1000's figures, and the limits on each. A slope is with respect to depth.
-FIGURES: dict[str, tuple[Any, float, float]] = {
+# By bin: KiDS-1000's values, and the limits on each. A slope is with respect to depth.
+BIN_PROPERTIES: dict[str, tuple[list[float] | float, float, float]] = {
     "density": ([0.717425, 1.300479, 2.577931, 2.010033, 2.564117], 0, 100),
     "density_slope": ([-0.035002, -0.041813, -0.242983, -0.250177, -0.416808], -20, 20),
     "sigma_e": ([0.266639, 0.256873, 0.279306, 0.255245, 0.261484], 0, 1),
@@ -42,32 +42,52 @@ BIASES = ("dz", "m", "c1", "c2", "alpha1", "alpha2")
 
 
 @dataclass(frozen=True)
-class Galaxies:
-    """Arrays are by bin and then pixel. `sources` has a realisation for each class of depth."""
+class GalaxySample:
+    """A survey's source galaxies: their numbers, shape noise, n(z) and measurement biases.
 
-    counts: Array  # expected, before any clustering
+    Parameters
+    ----------
+    counts
+        The expected number of galaxies before clustering, of shape (bins, pixels).
+    sigma_e
+        The ellipticity dispersion per component, of shape (bins, pixels).
+    depth_class
+        Each pixel's class of depth, counted from 0, of shape (pixels,).
+    sources
+        The n(z), with a realisation for each class of depth.
+    psf
+        The PSF's ellipticity e1 + i e2, of shape (pixels,).
+    bias_means, bias_sigmas
+        The Gaussian prior of each of `BIASES`, of shape (6, bins).
+    """
+
+    counts: Array
     sigma_e: Array
     depth_class: np.ndarray
     sources: Sources
-    psf: Any
-    bias_means: Array  # by each of `BIASES` and bin
+    psf: ComplexArray
+    bias_means: Array
     bias_sigmas: Array
 
     @classmethod
     def from_options(cls, given: dict[str, Any], footprint: Footprint) -> Self:
+        """Populate a footprint with the galaxies that the `survey` options in `given` describe.
+
+        The `density`, per arcmin², and `sigma_e` are linear in depth.
+        """
         tables = depth_tables(given)
         sources = (
             _read(tables, given["depth_nz_column"]) if tables else binned_sources(given["nz"])[0]
         )
-        figures = {
+        properties = {
             name: options.per_bin(name, given[name], sources.bins, low, high)
-            for name, (_, low, high) in FIGURES.items()
+            for name, (_, low, high) in BIN_PROPERTIES.items()
         }
         if not tables:
-            sources = sources.moved(np.outer(DEPTHS - DEPTH_MEAN, figures["z_slope"]))
+            sources = sources.moved(np.outer(DEPTHS - DEPTH_MEAN, properties["z_slope"]))
         depth_class = DEPTH_EDGES.searchsorted(footprint.depth)
         density, sigma_e = (
-            figures[name][:, None] + np.outer(figures[f"{name}_slope"], DEPTHS[depth_class])
+            properties[name][:, None] + np.outer(properties[f"{name}_slope"], DEPTHS[depth_class])
             for name in ("density", "sigma_e")
         )
         if density.min() <= 0 or sigma_e.min() < 0:
@@ -78,29 +98,36 @@ class Galaxies:
             depth_class,
             sources,
             footprint.psf,
-            *(np.array([figures[f"{name}_{end}"] for name in BIASES]) for end in ("mean", "sigma")),
+            *(
+                np.array([properties[f"{name}_{end}"] for name in BIASES])
+                for end in ("mean", "sigma")
+            ),
         )
         model = options.choice("model", given["model"], ("anisotropic", "isotropic"))
-        return galaxies if model == "anisotropic" else galaxies._evened(footprint.mask)
+        return galaxies if model == "anisotropic" else galaxies._isotropic(footprint.mask)
 
     @property
     def mean_sources(self) -> Sources:
-        """Each bin's n(z) over the whole survey."""
+        """Each bin's n(z), averaged over the survey's galaxies."""
         classes = len(self.sources.density)
         shares = [np.bincount(self.depth_class, row, classes) for row in self.counts]
         return Sources(self.sources.z, np.einsum("bc,cbz->bz", shares, self.sources.density))
 
     @property
     def mean_sigma_e(self) -> Array:
+        """The rms of `sigma_e` over each bin's galaxies, of shape (bins,)."""
         return np.sqrt(np.average(self.sigma_e**2, axis=1, weights=self.counts))
 
-    def offsets(self, c1: Array, c2: Array, alpha1: Array, alpha2: Array) -> Any:
-        """The complex ellipticity that each bin's additive and PSF biases put in each pixel."""
+    def offsets(self, c1: Array, c2: Array, alpha1: Array, alpha2: Array) -> ComplexArray:
+        """Compute the spurious ellipticity e_k = c_k + α_k e_k^PSF of the additive and PSF biases.
+
+        Each argument has shape (bins,). The result is e1 + i e2, of shape (bins, pixels).
+        """
         first, second = np.outer(alpha1, self.psf.real), np.outer(alpha2, self.psf.imag)
         return first + c1[:, None] + 1j * (second + c2[:, None])
 
-    def _evened(self, mask: Array) -> Self:
-        """The same galaxies spread evenly under the mask, and no pattern of the PSF."""
+    def _isotropic(self, mask: Array) -> Self:
+        """Spread the same galaxies evenly under the mask, with no PSF ellipticity."""
         return type(self)(
             np.outer(self.counts.sum(axis=1), mask / mask.sum()),
             self.mean_sigma_e[:, None] + 0 * mask,
@@ -113,7 +140,10 @@ class Galaxies:
 
 
 def depth_tables(given: dict[str, Any]) -> list[list[Path]]:
-    """The user's files of n(z), by class of depth and bin."""
+    """List the n(z) files that the `depth_nz` pattern names, by class of depth and then bin.
+
+    The list is empty if `given` has no pattern.
+    """
     if not (pattern := given["depth_nz"]):
         if given["depth_nz_column"]:
             raise InputError("`depth_nz_column` describes `depth_nz`. Give that too, or remove it.")

@@ -1,7 +1,7 @@
 """Correlated lognormal maps of the density contrast."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -14,17 +14,33 @@ ITERATIONS = 6
 logging.getLogger("healpy").setLevel(logging.WARNING)  # it would log two lines for each map
 
 
-def contrasts(windows: Any, spectra: Array, nside: int, random: Any) -> Iterator[Any]:
-    """A map for each window, with `spectra` by shell, shell and multipole."""
+def contrasts(
+    windows: Sequence[glass.RadialWindow], spectra: Array, nside: int, random: np.random.Generator
+) -> Iterator[Any]:
+    """Draw correlated lognormal maps of the density contrast δ, one for each shell.
+
+    Parameters
+    ----------
+    windows
+        The shells' radial windows.
+    spectra
+        C_ℓ of δ from ℓ = 0, of shape (shells, shells, lmax + 1).
+
+    Returns
+    -------
+    An iterator over full HEALPix maps in ring order, each of shape (12 nside²,).
+    """
     gaussian = gaussian_spectra(spectra)
     pairs = [gaussian[i, j] for i, j in glass.spectra_indices(len(windows))]
     return glass.generate(glass.lognormal_fields(windows), pairs, nside, rng=random)
 
 
 def gaussian_spectra(spectra: Array) -> Array:
-    """Those of the Gaussian fields whose exponentials have `spectra`.
+    """Solve for the C_ℓ of the Gaussian fields whose lognormal transforms have `spectra`.
 
-    GLASS solves for one pair at a time, which would take most of a simulation.
+    The correlation functions obey ξ = exp(ξ_G) − 1. Both sets of spectra have shape (shells,
+    shells, lmax + 1), and the result is made positive semi-definite at each ℓ. GLASS solves for one
+    pair at a time, which would take most of a simulation.
     """
     to_angles, to_multipoles = _legendre_transforms(spectra.shape[-1])
     gaussian = np.zeros_like(spectra)

@@ -12,20 +12,20 @@ import numpy as np
 
 from ..analysis.plots import save
 from ..arrays import Array
-from ..compression.exploration import best_fit, linearised
-from ..compression.moped import compress
-from ..compression.problem import prediction
 from ..cosmology.parameters import without
-from ..densities.learned import TREND_POINTS, LearnedLikelihood, gaussian_of
-from ..densities.spectra import GoodnessOfFit, MeasuredSpectra
 from ..errors import InputError
-from ..files import require_free, write_text
-from ..gaussian import dense
+from ..inference.compression.exploration import Linearised
+from ..inference.compression.moped import compress
+from ..inference.compression.problem import prediction
 from ..lensing.terms import ShearTerms
-from ..runner import communicator, job_options
+from ..support.files import require_free, write_text
+from ..support.gaussian import dense
+from ..support.runner import communicator, job_options
 from . import checks, report
 from .config import Config
+from .learned import TREND_POINTS, LearnedLikelihood, gaussian_of
 from .prior import Prior
+from .spectra import GoodnessOfFit, MeasuredSpectra
 
 log = logging.getLogger("kids_emu")
 OUTPUTS = ("npz", "json", "run.yaml", "posterior.png", "coverage.png")
@@ -33,9 +33,21 @@ WALKERS = 60
 
 
 def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str, Any] | None:
-    """Run the analysis that the yaml `file` describes, and return what `NAME.json` records.
+    """Run a simulation-based analysis: simulate, compress, train, sample and check coverage.
 
-    `running` may give `workers` and `timeout`. Under MPI, only the first rank returns it.
+    Parameters
+    ----------
+    file
+        The yaml config. The `OUTPUTS` and the folder of simulations are written beside it.
+    force
+        Whether to replace existing outputs. Saved simulations are reused either way.
+    **running
+        The number of `workers`, and the `timeout` of each job in seconds.
+
+    Returns
+    -------
+    What `NAME.json` records: the posteriors, their coverage and the goodness of fit. Under MPI, the
+    ranks after the first return None.
     """
     if missing := [name for name in ("ducc0", "flowjax", "glass", "healpy") if not find_spec(name)]:
         raise InputError(
@@ -49,7 +61,7 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     for output in outputs.values():
         require_free(output, force=force)
     prior = Prior(config)
-    prior.require_served()
+    prior.require_supported()
     simulator = simulator_of(config)
     bins, bands = len(simulator.galaxies.counts), len(simulator.estimator.binning)
     shape = bins * (bins + 1) // 2, bands
@@ -59,7 +71,7 @@ def infer(file: str | Path, *, force: bool = False, **running: Any) -> dict[str,
     else:
         data = simulate_one(config, np.array(list(config.truth.values())), "observed")
     model = ShearTerms(analytic_model(simulator, data, prior.draw(prior.mean).cosmology))
-    fit = best_fit(model, prior)
+    fit = Linearised(model, prior).best_fit()
     at_best_fit = compress(model, fit.model, fit.derivatives).vectors
     if measured:
         measured.require_order(
@@ -125,11 +137,12 @@ def _learn(
     config = prior.config
     train, fiducial = points["train"], points["fiducial"][0]
     means = np.array([prediction(model, *prior.draw(x)[:2]) for x in train[:TREND_POINTS]])
+    linearised = Linearised(model, prior)
     for refined in (False, True):
         log.info(
             "Training on the score about %s.", "the posterior's mean" if refined else "the best fit"
         )
-        vectors = compress(model, *linearised(model, prior, fiducial)).vectors
+        vectors = compress(model, *linearised(fiducial)).vectors
         learned = LearnedLikelihood.about_trend(
             config.ranges, vectors, train, spectra["train"], means
         )

@@ -11,7 +11,18 @@ from .footprint import Footprint
 
 
 class PseudoSpectra:
-    """Bands between `edges`, from maps to multipole `lmax`. The mask is not undone."""
+    """An estimator of binned E-mode pseudo-C_ℓ, with shape noise removed but not the mask.
+
+    Each band averages its multipoles with weights 2ℓ+1. Pairs of bins are in the order (1,1), (1,2)
+    … (2,2) …
+
+    Parameters
+    ----------
+    edges
+        The bands' edges in ℓ, of shape (bands + 1,). A band includes its lower edge only.
+    lmax
+        The highest multipole of the harmonic transforms.
+    """
 
     def __init__(self, footprint: Footprint, edges: Array, lmax: int) -> None:
         self.footprint, self.edges, self.lmax = footprint, edges, lmax
@@ -26,16 +37,27 @@ class PseudoSpectra:
 
     @property
     def pixel_window(self) -> Array:
-        """What averaging over a pixel does to each multipole, taking it for a disc."""
+        """The pixel window 2 J1(x)/x of a disc with a pixel's area, of shape (lmax + 1,)."""
         x = (self.ell + 0.5) * np.sqrt(self.footprint.pixel_area / np.pi)
         return 2 * j1(x) / x
 
     def of_catalogue(
         self, ra: ArrayLike, dec: ArrayLike, e1: ArrayLike, e2: ArrayLike, bin: ArrayLike
     ) -> Array:
-        """From galaxies at angles in degrees, with HEALPix's signs of e.
+        """Measure the pseudo-C_ℓ of a shear catalogue, whose columns have shape (galaxies,).
 
-        Bins count from 1. Galaxies with `bin` 0, or outside the mask, are left out.
+        Parameters
+        ----------
+        ra, dec
+            Positions in degrees, in the mask's frame. Galaxies outside the mask are left out.
+        e1, e2
+            Ellipticities, with HEALPix's signs.
+        bin
+            The redshift bin, counted from 1. Galaxies with 0 are left out.
+
+        Returns
+        -------
+        The bands of each pair in turn, of shape (pairs × bands,).
         """
         if len({np.shape(column) for column in (ra, dec, e1, e2, bin)}) > 1:
             raise InputError("ra, dec, e1, e2 and bin must each have one number for each galaxy.")
@@ -61,7 +83,17 @@ class PseudoSpectra:
         return self.of_sums(counts, first + 1j * second, squares)
 
     def of_sums(self, counts: np.ndarray, ellipticities: np.ndarray, squares: np.ndarray) -> Array:
-        """From the sums of 1, e and |e|² in each bin and pixel. By pair of bins and then band."""
+        """Measure the pseudo-C_ℓ from sums over the galaxies in each pixel.
+
+        Parameters
+        ----------
+        counts, ellipticities, squares
+            The sums of 1, e1 + i e2 and |e|², each of shape (bins, pixels).
+
+        Returns
+        -------
+        The bands of each pair in turn, of shape (pairs × bands,).
+        """
         footprint = self.footprint
         mean_count = counts.sum(axis=1) / footprint.mask.sum()
         E = np.array([footprint.e_modes(field, self.lmax) for field in ellipticities])
@@ -74,7 +106,17 @@ class PseudoSpectra:
         return (spectra / (mean_count[first] * mean_count[second])[:, None]).ravel()
 
     def filters(self, counts: Array) -> Array:
-        """From the sky's C_ℓ to the expected bands of each pair, for galaxies in these numbers."""
+        """Compute the mixing matrices from the full-sky E-mode C_ℓ to the expected bands.
+
+        Parameters
+        ----------
+        counts
+            The expected number of galaxies, of shape (bins, pixels).
+
+        Returns
+        -------
+        The matrices, which include the pixel window, of shape (pairs, bands, lmax + 1).
+        """
         footprint, reach = self.footprint, 3 * self.footprint.nside - 1
         weights = counts * footprint.mask.sum() / counts.sum(axis=1, keepdims=True)
         alms = [hp.map2alm(one, reach, iter=0) for one in footprint.on_the_sky(weights)]

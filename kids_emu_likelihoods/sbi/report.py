@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from ..analysis.plots import triangle
 from ..arrays import Array
-from ..densities.learned import A_IA
 from .checks import coverage
 from .config import Config
+from .learned import A_IA
 
 DENSITIES = {"gaussian": "fixed Gaussian", "mixture": "mixture network", "flows": "flows"}
 LATEX = {
@@ -27,7 +27,7 @@ LATEX = {
 
 
 def table(record: Mapping[str, Any]) -> str:
-    """The posteriors, their coverage and the goodness of fit."""
+    """Format the posteriors, coverage and goodness of fit that `infer` returns as a text table."""
     mocks, fit = record["test_mocks"], record["goodness_of_fit"]
     lines = [f"{'':16}{'truth':>8}" + "".join(f"{name:>22}" for name in DENSITIES.values())]
     for name in record["posterior"]["flows"]:
@@ -51,6 +51,7 @@ def table(record: Mapping[str, Any]) -> str:
 
 
 def posterior_figure(config: Config, samples: Mapping[str, Array]) -> Figure:
+    """Draw a triangle plot of each density's `samples`, of shape (samples, parameters)."""
     names = list(config.ranges)
     labels = [LATEX.get(name, name) for name in names]
     layers = [
@@ -63,6 +64,7 @@ def posterior_figure(config: Config, samples: Mapping[str, Array]) -> Figure:
 
 
 def coverage_figure(config: Config, ranks: Mapping[str, Array]) -> Figure:
+    """Plot coverage against credible level, from each density's `ranks`: (mocks, parameters)."""
     levels, count = np.linspace(0, 1, 51), len(config.ranges)
     figure = Figure(figsize=(2.4 * count + 1, 3), layout="constrained")
     axes = figure.subplots(1, count, sharey=True, squeeze=False)[0]
@@ -80,7 +82,15 @@ def coverage_figure(config: Config, ranks: Mapping[str, Array]) -> Figure:
 
 
 def run_file(config: Config, trained: Path, samples: Array) -> str:
-    """Cobaya's yaml for the same posterior, to which other likelihoods can be added."""
+    """Return the text of a Cobaya yaml for the same posterior, to which likelihoods can be added.
+
+    Parameters
+    ----------
+    trained
+        The file of the learned likelihood.
+    samples
+        Posterior samples of shape (samples, parameters), which set the start and the proposal.
+    """
     params: dict[str, Any] = dict(config.fixed)
     for (name, (low, high)), column in zip(config.ranges.items(), samples.T, strict=True):
         params[name] = {

@@ -8,7 +8,7 @@ from scipy import fft
 
 from ..arrays import Array, spline_matrix
 from ..cosmology.interface import Cosmology, Grid
-from ..lensing.limber import ALIGNMENT_AMPLITUDE, K_GROWTH
+from ..lensing.alignments import AMPLITUDE, K_GROWTH
 from ..lensing.redshifts import Sources
 
 CELLS = 240  # of the integrals along the line of sight
@@ -19,15 +19,35 @@ K_SHAPE = 0.05  # 1/Mpc, where the growth of the large-scale modes is read
 
 
 class Matter(NamedTuple):
-    """What a cosmology makes of the shells."""
+    """The angular spectra of the matter shells in one cosmology, and their effect on galaxies.
 
-    spectra: Array  # of the density contrast, by shell, shell and every multipole
-    lensing: Array  # from each shell's contrast (columns) to the convergence of each's galaxies
-    alignment: Array  # from each shell's contrast to its galaxies' alignment, for A_IA = −1
+    Parameters
+    ----------
+    spectra
+        C_ℓ of the density contrast δ from ℓ = 0, of shape (shells, shells, lmax + 1).
+    lensing
+        The matrix in κ_i = Σ_j lensing_ij δ_j, for the galaxies of shell i: (shells, shells).
+    alignment
+        The convergence that mimics intrinsic alignment, per unit δ and for A_IA = −1: (shells,).
+    """
+
+    spectra: Array
+    lensing: Array
+    alignment: Array
 
 
-class Shells:
-    """Overlapping triangular windows in redshift, which hold the galaxies of `sources`."""
+class MatterShells:
+    """Concentric shells of matter, with overlapping triangular windows in redshift.
+
+    Parameters
+    ----------
+    sources
+        The n(z), whose tail sets how far the shells reach.
+    count
+        The number of shells.
+    lmax
+        The highest multipole of their spectra.
+    """
 
     def __init__(self, sources: Sources, count: int, lmax: int) -> None:
         beyond = sources.fraction_beyond(sources.z, np.zeros(sources.bins)).max(axis=0)
@@ -52,11 +72,28 @@ class Shells:
         self._power = Grid(self._distances.z, np.geomspace(1e-4, 40, 260))
 
     def populations(self, sources: Sources, shifts: Array) -> Array:
-        """The share of each bin's galaxies that goes with each shell."""
+        """Compute the fraction of each bin's galaxies that goes with each shell.
+
+        Parameters
+        ----------
+        sources
+            The n(z), which may have a leading axis of realisations.
+        shifts
+            How far each bin's n(z) moves up in redshift, of shape (bins,).
+
+        Returns
+        -------
+        Fractions that add up to 1 over the shells, of shape (..., bins, shells).
+        """
         shares = -np.diff(sources.fraction_beyond(self._edges, shifts)) @ self._projection
         return shares / shares.sum(axis=-1, keepdims=True)
 
     def matter(self, cosmology: Cosmology) -> Matter:
+        """Compute the shells' spectra, and their weights in lensing and intrinsic alignments.
+
+        The spectra are Limber's, C_ij(ℓ) = ∫ dχ W_i W_j / χ² × P((ℓ+½)/χ, z), with the linear part
+        integrated exactly below ℓ = `LIMBER_FROM`.
+        """
         (_, *rest), hubble_distance = cosmology.distances(self._distances)
         chi, depth = np.array(rest), hubble_distance[1:] * self._widths
         linear, nonlinear = (cosmology.ln_power(self._power, nonlinear=n) for n in (False, True))
@@ -84,12 +121,12 @@ class Shells:
         return Matter(
             spectra @ self._to_every.T,
             efficiency * strength @ self._projection,
-            ALIGNMENT_AMPLITUDE * cosmology.Omega_m * self._shares @ (1 / growth),
+            AMPLITUDE * cosmology.Omega_m * self._shares @ (1 / growth),
         )
 
 
 def _beyond_limber(kernels: Array, ell: float, ln_k: Array, ln_power: Array) -> Array:
-    """2/π ∫dk k² P F_i F_j, where FFTLog gives each F = ∫dχ W j_ℓ(kχ)."""
+    """Compute 2/π ∫dk k² P F_i F_j, where FFTLog gives each F = ∫dχ W j_ℓ(kχ)."""
     step, order = np.log(CHI[1] / CHI[0]), ell + 0.5
     offset = fft.fhtoffset(step, order, initial=np.log(order))
     k = np.exp(offset) / CHI[::-1]

@@ -1,21 +1,21 @@
 """The forward model, from a cosmology to measured pseudo-C_ℓ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import healpy as hp
 import numpy as np
 
-from .. import options
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
 from ..errors import InputError
 from ..lensing.multipoles import spin_factor
+from ..support import options
 from . import lognormal
-from .footprint import MAPS, Footprint
-from .galaxies import FIGURES, Galaxies
+from .footprint import MAPS, ComplexArray, Footprint
+from .galaxies import BIN_PROPERTIES, GalaxySample
 from .pseudo_spectra import PseudoSpectra
-from .shells import Shells
+from .shells import MatterShells
 
 DEFAULTS: dict[str, Any] = {
     "model": "anisotropic",
@@ -29,25 +29,36 @@ DEFAULTS: dict[str, Any] = {
     "depth_nz": None,
     "depth_nz_column": None,
     **dict.fromkeys(MAPS),
-    **{name: values for name, (values, _, _) in FIGURES.items()},
+    **{name: values for name, (values, _, _) in BIN_PROPERTIES.items()},
 }
 # Options that a user's file leaves with no effect.
 REPLACED = {"area": "mask", "nz": "depth_nz", "z_slope": "depth_nz"}
 
 
 class Simulator:
-    """The survey that `description` gives, with `DEFAULTS` for what it leaves out."""
+    """A forward model of a shear survey, from lognormal matter fields to measured pseudo-C_ℓ.
 
-    def __init__(self, description: Any = None) -> None:
+    Parameters
+    ----------
+    description
+        A config's `survey` mapping, with `DEFAULTS` for what it leaves out.
+
+    Attributes
+    ----------
+    estimator
+        The `PseudoSpectra` with which real data must be measured too.
+    """
+
+    def __init__(self, description: Mapping[str, Any] | None = None) -> None:
         own = options.mapping("survey", description, DEFAULTS)
         for name, file in REPLACED.items():
             if own.get(name) is not None and own.get(file):
                 raise InputError(f"`{file}` replaces `{name}`. Remove one of them.")
-        # KiDS-1000's slopes belong to its own figures.
+        # KiDS-1000's slopes belong to its own values.
         given = DEFAULTS | {f"{n}_slope": 0 for n in ("density", "sigma_e") if n in own} | own
         given |= {"z_slope": 0} if given["depth_nz"] else {}
         self.footprint = Footprint.from_options(given)
-        self.galaxies = Galaxies.from_options(given, self.footprint)
+        self.galaxies = GalaxySample.from_options(given, self.footprint)
         nside = self.footprint.nside
         low, high = options.interval(
             "ell", given["ell"] or [nside / 8 + 2, 1.5 * nside], 2, 1.5 * nside
@@ -55,13 +66,25 @@ class Simulator:
         edges = np.geomspace(low, high, options.integer("bands", given["bands"], 1, 50) + 1)
         self.estimator = PseudoSpectra(self.footprint, edges, lmax=2 * nside)
         count = options.integer("shells", given["shells"], 4, 60)
-        self.shells = Shells(self.galaxies.mean_sources, count, 2 * nside)
+        self.shells = MatterShells(self.galaxies.mean_sources, count, 2 * nside)
         self.galaxy_bias = options.number("galaxy_bias", given["galaxy_bias"], 0, 3)
         window = np.sqrt(spin_factor(self.estimator.ell).clip(0)) * self.estimator.pixel_window
         self._to_shear = -window[hp.Alm.getlm(2 * nside)[0]]
 
-    def __call__(self, cosmology: Cosmology, A_IA: float, seed: Any) -> Array:
-        """One survey's bands, by pair of bins and then band."""
+    def __call__(self, cosmology: Cosmology, A_IA: float, seed: int | Sequence[int]) -> Array:
+        """Simulate the survey once, with its own sky, biases, galaxy counts and shape noise.
+
+        Parameters
+        ----------
+        A_IA
+            The amplitude of intrinsic alignments, in the NLA model.
+        seed
+            An integer, or a sequence of them, that fixes every random number.
+
+        Returns
+        -------
+        The pseudo-C_ℓ bands of each pair of bins in turn, of shape (pairs × bands,).
+        """
         # Separate streams, so that two models given one seed see the same sky and the same noise.
         sky, calibration, positions, shapes = np.random.default_rng(seed).spawn(4)
         galaxies = self.galaxies
@@ -86,8 +109,14 @@ class Simulator:
         sums = counts * mean + np.sqrt(variance) * noise
         return self.estimator.of_sums(counts, sums, 2 * variance + counts * np.abs(mean) ** 2)
 
-    def fields(self, cosmology: Cosmology, A_IA: float, random: Any) -> Iterator[tuple[Array, Any]]:
-        """In the footprint, each shell's density contrast and its galaxies' reduced shear."""
+    def fields(
+        self, cosmology: Cosmology, A_IA: float, random: np.random.Generator
+    ) -> Iterator[tuple[Array, ComplexArray]]:
+        """Draw one sky, and yield each shell's density contrast δ and reduced shear γ/(1 − κ).
+
+        Both have shape (pixels,), over the footprint. The shear is complex, and includes intrinsic
+        alignments of amplitude `A_IA`.
+        """
         matter, pixels = self.shells.matter(cosmology), self.footprint.pixels
         nside, lmax = self.footprint.nside, self.estimator.lmax
         contrasts, alms = [], []

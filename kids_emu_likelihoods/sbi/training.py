@@ -1,5 +1,6 @@
 """Training the densities with flowjax. Each starts as the unit Gaussian, and stops early."""
 
+from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
@@ -15,7 +16,7 @@ from flowjax.train.losses import MaximumLikelihoodLoss
 from scipy.special import softmax
 
 from ..arrays import Array
-from ..densities.networks import Flows, Mixture, ln_mixture, mixture_outputs
+from .networks import Flows, Mixture, ln_mixture, mixture_outputs
 
 LAYERS, WIDTH = 3, 24
 # One of each, so that JAX compiles a step once for all the members.
@@ -24,7 +25,17 @@ LOSS = MaximumLikelihoodLoss()
 
 
 def fit_flows(residuals: Array, params: Array, members: int, seed: int) -> Flows:
-    """Each member counts by its likelihood for a sample that none was trained on."""
+    """Train an ensemble of masked autoregressive flows on p(residuals | params).
+
+    Each member is weighted by its likelihood for a validation sample that none was trained on.
+
+    Parameters
+    ----------
+    residuals, params
+        Standardised simulations, of shapes (simulations, summaries) and (simulations, parameters).
+    members
+        The number of flows.
+    """
     shape = residuals.shape[1], params.shape[1]
     starts = [flow(key, *shape) for key in jax.random.split(jax.random.key(seed), members)]
     leaves, structure = jax.tree.flatten(starts[0])
@@ -39,8 +50,11 @@ def fit_flows(residuals: Array, params: Array, members: int, seed: int) -> Flows
     return exported(flows, softmax(np.negative(losses)))
 
 
-def flow(key: Any, size: int, conditions: int) -> Any:
-    """A masked autoregressive flow that begins as the identity."""
+def flow(key: jax.Array, size: int, conditions: int) -> Transformed:
+    """Build a masked autoregressive flow that begins as the identity.
+
+    It is a density in `size` dimensions, given `conditions` parameters. `key` seeds its weights.
+    """
     affine = eqx.tree_at(
         lambda a: a.scale, bijections.Affine(), paramax.Parameterize(jnp.exp, jnp.zeros(()))
     )
@@ -59,7 +73,7 @@ def flow(key: Any, size: int, conditions: int) -> Any:
 
 
 def exported(flows: list[Any], shares: Array) -> Flows:
-    """Results of `flow`, as plain arrays."""
+    """Convert flowjax flows built by `flow` to plain arrays, with ensemble weights `shares`."""
 
     def weights(layer: Any) -> list[Any]:
         first, second = layer.masked_autoregressive_mlp.layers
@@ -75,6 +89,10 @@ def exported(flows: list[Any], shares: Array) -> Flows:
 
 
 def fit_mixture(residuals: Array, params: Array, components: int, seed: int) -> Mixture:
+    """Train a mixture density network of `components` Gaussians on p(residuals | params).
+
+    The arrays are as in `fit_flows`.
+    """
     random, outputs = np.random.default_rng(seed), components * mixture_outputs(residuals.shape[1])
     start = [
         random.normal(0, params.shape[1] ** -0.5, (params.shape[1], WIDTH)),
@@ -86,11 +104,15 @@ def fit_mixture(residuals: Array, params: Array, components: int, seed: int) -> 
     return Mixture([np.array(weights, float) for weights in trained])
 
 
-def _mixture_loss(weights: Any, _static: Any, residuals: Any, params: Any, key: Any) -> Any:
-    return -ln_mixture(weights, residuals, params, jnp).mean()
+def _mixture_loss(
+    weights: list[Array], _static: object, residuals: Array, params: Array, key: jax.Array
+) -> float:
+    return -ln_mixture(weights, residuals, params).mean()
 
 
-def _fit(start: Any, loss: Any, residuals: Array, params: Array, seed: int) -> tuple[Any, float]:
+def _fit(
+    start: Any, loss: Callable[..., object], residuals: Array, params: Array, seed: int
+) -> tuple[Any, float]:
     trained, losses = fit_to_data(
         jax.random.key(seed),
         start,

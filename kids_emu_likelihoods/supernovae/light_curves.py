@@ -9,6 +9,11 @@ from ..arrays import Array
 
 @dataclass(frozen=True)
 class LightCurves:
+    """The SALT2 fits of a sample of supernovae, with peak B magnitudes of shape (supernovae,).
+
+    `design` has the shape (supernovae, 4), and `covariance_terms` (6, supernovae, supernovae).
+    """
+
     name: str
     z_cmb: Array
     z_helio: Array
@@ -19,5 +24,6 @@ class LightCurves:
     covariance_terms: Array
 
     def covariance(self, alpha: float, beta: float) -> Array:
+        """Compute the magnitudes' covariance in mag², for the stretch and colour slopes α and β."""
         weights = (1, alpha**2, beta**2, 2 * alpha, -2 * beta, -2 * alpha * beta)
         return np.tensordot(weights, self.covariance_terms, axes=1)

@@ -7,17 +7,16 @@ smooth in α and β, and is interpolated.
 
 import math
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy.linalg import solve_triangular
 
-from ..arrays import Array
-from ..cosmology.interface import Grid
+from ..arrays import Array, vector, xp
+from ..cosmology.background import angular_diameter_distance
+from ..cosmology.interface import Grid, Point
 from ..errors import InputError
-from ..gaussian import cholesky
-from ..numbers import joined, row
+from ..support.gaussian import cholesky
 from .light_curves import LightCurves
 from .tiles import Tiles
 
@@ -30,11 +29,24 @@ ALPHA_SCALE, BETA_SCALE = 0.115, 2.5
 TOLERANCE = 3e-5
 
 
-class LightCurveModel:
-    """The nuisance parameters in `marginalised` are integrated out, under flat priors.
+def _tile_coordinates(values: Mapping[str, float]) -> tuple[float, float]:
+    x, y = values["jla_alpha"] / ALPHA_SCALE, values["jla_beta"] / BETA_SCALE
+    return xp.arcsinh(x), xp.arcsinh(y)
 
-    The covariance follows α and β, unless it is fixed at the pair `covariance_at`.
-    `log_det` adds ln|2πC| to χ².
+
+class LightCurveModel:
+    """The likelihood of supernova magnitudes, m = μ(z) + M + dM × host step − α x1 + β c.
+
+    Parameters
+    ----------
+    sample
+        The light-curve fits.
+    marginalised
+        The nuisance parameters that are integrated out, under flat priors.
+    covariance_at
+        The α and β at which the covariance is fixed. By default it follows them.
+    log_det
+        Whether to add ln|2πC| to χ².
     """
 
     def __init__(
@@ -68,43 +80,49 @@ class LightCurveModel:
             lambda x, y: self._reduced(ALPHA_SCALE * math.sinh(x), BETA_SCALE * math.sinh(y)),
             self._tolerance,
             InputError,
+            home=_tile_coordinates(BEST_FIT),
         )
 
     def covariance(self, values: Mapping[str, float]) -> Array:
+        """Compute the magnitudes' covariance in mag², at `covariance_at` or else at `values`."""
         return self.sample.covariance(
             *(self.covariance_at or (values["jla_alpha"], values["jla_beta"]))
         )
 
     def coefficients(self, distances: Array, values: Mapping[str, float]) -> Array:
-        """What takes `_vectors` to the model less the data, for D_A at the redshifts `z`."""
-        smooth = np.log10(distances * self._to_smooth)
-        return joined((row(1, *[values[name] for name in self.given]), smooth))
+        """Compute the coefficients of the fixed vectors that sum to the model less the data.
+
+        They are 1, the nuisance parameters that are not marginalised, and log₁₀[D_A (1+z)/z] at the
+        nodes `z`, where `distances` gives D_A in Mpc.
+        """
+        smooth = xp.log10(distances * self._to_smooth)
+        return xp.concatenate([vector(1, *[values[name] for name in self.given]), smooth])
 
     def form(self, values: Mapping[str, float]) -> tuple[float, Array]:
-        """The constant in χ², and the matrix of its quadratic form in the coefficients."""
-        reduced = self._fixed
-        if reduced is None:
-            x, y = values["jla_alpha"] / ALPHA_SCALE, values["jla_beta"] / BETA_SCALE
-            reduced = self._tiles(math.asinh(x), math.asinh(y))
+        """Give the constant and the matrix A of χ² = constant + cᵀAc, for the coefficients c."""
+        reduced = self._tiles(*_tile_coordinates(values)) if self._fixed is None else self._fixed
         return reduced[0], reduced[1:].reshape(self._vectors.shape[1], -1)
 
     def chi2(self, distances: Array, values: Mapping[str, float]) -> float:
+        """Compute χ², from the angular diameter distances in Mpc at the nodes `z`."""
         return self.chi2_of(self.coefficients(distances, values), values)
 
     def chi2_of(self, coefficients: Array, values: Mapping[str, float]) -> float:
+        """Compute χ² from a result of `coefficients`. `values` gives the covariance's α and β."""
         constant, matrix = self.form(values)
-        return float(matrix.dot(coefficients).dot(coefficients) + constant)
+        return matrix @ coefficients @ coefficients + constant  # type: ignore[return-value]
 
-    def chi2_of_each(self, distances: Array, batch: Mapping[str, Any]) -> list[float]:
-        coefficients = self.coefficients(distances, batch)
-        pairs = row(*[batch.get(name, 0.0) for name in BEST_FIT]) * np.ones((len(distances), 1))
-        return [
-            self.chi2_of(one, {"jla_alpha": alpha, "jla_beta": beta})
-            for one, (alpha, beta) in zip(coefficients, pairs.tolist(), strict=True)
-        ]
+    def chi2_at(self, point: Point) -> float:
+        """Compute χ² at a point, whose values include the nuisance parameters."""
+        return self.chi2(
+            angular_diameter_distance(point.cosmology, self.grid, point.values), point.values
+        )
 
     def prediction(self, distances: Array, values: Mapping[str, float]) -> Array:
-        """The model of the magnitudes, with the marginalised parameters at their best fit."""
+        """Model the magnitudes, with the marginalised parameters at their best fit.
+
+        `distances` is D_A in Mpc at the nodes `z`. The result has the shape (supernovae,).
+        """
         excess = self._vectors @ self.coefficients(distances, values)
         weighted = np.linalg.solve(self.covariance(values), self._marginalised)
         best = np.linalg.solve(weighted.T @ self._marginalised, weighted.T @ excess)

@@ -1,19 +1,22 @@
 """The light-curve model in the form that compression needs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, vector
 from ..cosmology.background import angular_diameter_distance
-from ..cosmology.interface import Cosmology
-from ..files import fingerprint
+from ..cosmology.interface import Cosmology, Point
+from ..support.files import fingerprint
 from .model import BEST_FIT, LightCurveModel
+
+if TYPE_CHECKING:
+    from ..inference.compression.moped import Compression
 
 
 class LightCurveTerms:
-    """The model is the coefficients of `LightCurveModel`, which vanish for a perfect fit.
+    """A `LightCurveModel` as a `Compressible`, which predicts its `coefficients` for zero data.
 
     Compression uses the covariance at one α and β. χ² still has it at each point's own.
     """
@@ -32,22 +35,26 @@ class LightCurveTerms:
         return angular_diameter_distance(cosmology, self.model.grid, values)
 
     def terms(self, cosmology: Cosmology, values: Mapping[str, float]) -> Array:
+        """Compute the coefficients for nuisance parameters of zero, of shape (1, coefficients)."""
         nothing = dict.fromkeys(self.model.given, 0.0)
         return self.model.coefficients(self._distances(cosmology, values), nothing)[None]
 
     def weights(self, values: Mapping[str, float]) -> Sequence[float]:
+        """Give the weight of the only term, which is 1."""
         return (1,)
 
     def offset(self, values: Mapping[str, float]) -> Array:
-        offset = np.zeros(len(self.data))
-        offset[1 : 1 + len(self.model.given)] = [values[name] for name in self.model.given]
-        return offset
+        """Give the nuisance parameters' part of the coefficients, of shape (coefficients,)."""
+        given = [values[name] for name in self.model.given]
+        return vector(0, *given, *np.zeros(len(self.data) - 1 - len(given)))
 
-    def chi2(self, cosmology: Cosmology, values: Mapping[str, float]) -> float:
-        return self.model.chi2(self._distances(cosmology, values), values)
+    def chi2_at(self, point: Point) -> float:
+        """Compute the full model's χ² at a point, whose values include the nuisance parameters."""
+        return self.model.chi2_at(point)
 
-    def finish(self, compression: Any) -> Callable[[Array, Mapping[str, float]], float]:
+    def finish(self, compression: "Compression") -> Callable[[Array, Mapping[str, float]], float]:
+        """Give the function from the compressed coefficients and the nuisance parameters to χ²."""
         inverse = np.linalg.pinv(self.whitening)
         restore = inverse @ (compression.vectors @ inverse).T
         rest = compression.fiducial - restore @ compression.vectors @ compression.fiducial
-        return lambda compressed, values: self.model.chi2_of(restore.dot(compressed) + rest, values)
+        return lambda compressed, values: self.model.chi2_of(restore @ compressed + rest, values)

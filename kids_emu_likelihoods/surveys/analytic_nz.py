@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..lensing.redshifts import Sources
 from ..lensing.survey import MOST_BINS
+from ..support import options
 from .nz_files import read_nz
 
 PHOTOMETRIC = {"edges": [0.1, 0.3, 0.5, 0.7, 0.9, 1.2], "scatter": 0.1}
@@ -23,7 +23,18 @@ Z = np.linspace(0, 6, 1201)
 
 
 def binned_sources(nz: Any) -> tuple[Sources, Array]:
-    """The n(z) that `nz` describes, and each bin's share of the galaxies."""
+    """Build the n(z) of each redshift bin from the `nz` option of a simulated survey.
+
+    Parameters
+    ----------
+    nz
+        A mapping with a `shape` from `SHAPES` and its settings, or with a `file` and its `column`.
+
+    Returns
+    -------
+    The n(z), and each bin's fraction of the galaxies, of shape (bins,). The bins of a file have
+    equal fractions.
+    """
     given = options.mapping("nz", nz)
     if file := table_file(given):
         column = options.mapping("nz", given, ("file", "column")).get("column")
@@ -39,13 +50,13 @@ def binned_sources(nz: Any) -> tuple[Sources, Array]:
 
 
 def table_file(nz: Any) -> Path | None:
-    """The user's table, if `nz` names one."""
+    """Return the path of the user's table, if the `nz` option names one."""
     file = options.mapping("nz", nz).get("file")
     return Path(str(file)).expanduser() if file else None
 
 
 def _in_photometric_bins(given: dict[str, Any]) -> Array:
-    """z^α exp(−(z/z0)^β), cut by a redshift whose error is `scatter` (1+z)."""
+    """Split z^α exp(−(z/z0)^β) into bins of a photo-z whose error is `scatter` × (1+z)."""
     given = {"alpha": 2, "beta": 1} | given
     z0, alpha, beta = (options.number(n, given[n], 0.01, 10) for n in ("z0", "alpha", "beta"))
     edges = options.rising("edges", given["edges"], 0, 5, MOST_BINS + 1)

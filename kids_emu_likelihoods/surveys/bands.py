@@ -5,16 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
+from ..support import options
 
 MOST_EDGES = 1001
 EDGE_OPTIONS = {"xi_plus": "theta_edges", "xi_minus": "theta_edges", "C_ell": "ell_edges"}
 
 
-class Point(NamedTuple):
-    """One measurement. Bins count from 1, and angles are in arcmin."""
+class DataPoint(NamedTuple):
+    """The description of one two-point measurement: its statistic, redshift bins and scales.
+
+    Bins count from 1. Scales are angles in arcmin for ξ±, and multipoles for C_ℓ.
+    """
 
     statistic: str  # xi_plus, xi_minus or C_ell
     bin1: int
@@ -26,45 +29,46 @@ class Point(NamedTuple):
     other_limits: tuple[float, float] | None = None
 
 
-def with_bands(points: list[Point], option: str, edges: Any) -> list[Point]:
-    """Give bands to the points of `option` that have none in their file.
+def with_bands(points: list[DataPoint], option: str, edges: Any) -> list[DataPoint]:
+    """Give a band of angles or multipoles to each data point that has none in its file.
 
     Parameters
     ----------
     points
         Every point of a file.
     option
-        "theta_edges" for ξ±, or "ell_edges" for C_ℓ.
+        "theta_edges" to treat the points of ξ±, or "ell_edges" for those of C_ℓ.
     edges
-        That option's value: every edge, the range of logarithmic bands, or "points". With
-        None, the bands are inferred from the spacing, and `other_limits` holds the doubt.
+        That option's value: every edge, the range of logarithmic bands, or "points". Angles are in
+        arcmin. With None, the bands are inferred from the spacing, and `other_limits` holds the
+        alternative reading.
     """
-    bare = {
+    unbanded = {
         i: point
         for i, point in enumerate(points)
         if EDGE_OPTIONS[point.statistic] == option and not (point.limits or point.window)
     }
-    if not bare:
+    if not unbanded:
         if edges is not None:
             raise InputError(f"`{option}` has no effect: no such point lacks its band. Remove it.")
         return points
-    widths = _ln_widths(list(bare.values()))
+    widths = _ln_widths(list(unbanded.values()))
     if isinstance(edges, str):
         options.choice(option, edges, ["points"])
         return points
     if edges is None:
-        banded = _inferred(list(bare.values()), widths)
+        banded = _inferred(list(unbanded.values()), widths)
     else:
-        banded = _between(list(bare.values()), _every_edge(option, edges, widths), option)
-    replaced = dict(zip(bare, banded, strict=True))
+        banded = _between(list(unbanded.values()), _every_edge(option, edges, widths), option)
+    replaced = dict(zip(unbanded, banded, strict=True))
     return [replaced.get(i, point) for i, point in enumerate(points)]
 
 
-def _series(point: Point) -> tuple[str, int, int]:
+def _series(point: DataPoint) -> tuple[str, int, int]:
     return point.statistic, min(point.bin1, point.bin2), max(point.bin1, point.bin2)
 
 
-def _ln_widths(points: list[Point]) -> Array:
+def _ln_widths(points: list[DataPoint]) -> Array:
     """How far each point is, in ln(scale), from the nearest of its statistic and pair of bins."""
     series = defaultdict(list)
     for i, point in enumerate(points):
@@ -79,11 +83,11 @@ def _ln_widths(points: list[Point]) -> Array:
     return np.where(known, widths, np.median(widths[known]) if known.any() else 0)
 
 
-def _inferred(points: list[Point], widths: Array) -> list[Point]:
-    """Bands around measured mean angles. Other scales stay single, with a band as their doubt."""
+def _inferred(points: list[DataPoint], widths: Array) -> list[DataPoint]:
+    """Infer bands around measured mean angles. Other scales get a band as `other_limits` only."""
     ln_scale = np.log([point.scale for point in points])
 
-    def limits(above_centre: Any) -> list[tuple[float, float]]:
+    def limits(above_centre: Array | float) -> list[tuple[float, float]]:
         centres = ln_scale - above_centre
         return list(zip(np.exp(centres - widths / 2), np.exp(centres + widths / 2), strict=True))
 
@@ -95,7 +99,7 @@ def _inferred(points: list[Point], widths: Array) -> list[Point]:
     return [point._replace(limits=band, other_limits=other) for point, band, other in bands]
 
 
-def _are_measured_means(points: list[Point], widths: Array) -> bool:
+def _are_measured_means(points: list[DataPoint], widths: Array) -> bool:
     """Whether the angles differ a little between pairs of bins, as those of real galaxies do."""
     gaps = np.diff(np.sort(np.log([point.scale for point in points])))
     scattered = (gaps > 1e-6) & (gaps < np.median(widths) / 20)
@@ -110,9 +114,9 @@ def _every_edge(option: str, given: Any, widths: Array) -> Array:
     return np.geomspace(edges[0], edges[1], max(bands, 1) + 1)
 
 
-def _between(points: list[Point], edges: Array, option: str) -> list[Point]:
-    """Each point in the band that holds its scale, which it must have to itself."""
-    taken: dict[Any, float] = {}
+def _between(points: list[DataPoint], edges: Array, option: str) -> list[DataPoint]:
+    """Put each point in the band that holds its scale, which it must have to itself."""
+    taken: dict[tuple[tuple[str, int, int], int], float] = {}
     banded = []
     for point in points:
         above = int(edges.searchsorted(point.scale, side="right"))

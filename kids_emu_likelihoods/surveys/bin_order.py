@@ -15,19 +15,19 @@ NUMBER = re.compile(r"\d+(?:\.\d+)?")
 def bin_order(
     source: object, names: Sequence[str], means: Array | None = None, as_written: bool = True
 ) -> list[int]:
-    """The indices of `names`, from the first bin to the last.
+    """Return the indices that put named redshift bins in order, from the first to the last.
 
-    Names that differ only by consecutive numbers are sorted by them. Other numbers need the
-    support of the mean redshifts, or must have only one reading.
+    Names that differ only by consecutive numbers are sorted by them. Other numbers need the support
+    of the mean redshifts, or must have only one reading.
 
     Parameters
     ----------
     source
-        The file, for the message that refuses an order which cannot be told.
+        The file, for the message that refuses an ambiguous order.
     names
         The name of each bin.
     means
-        The mean redshift of each bin, if it is known.
+        The mean redshift of each bin, of shape (bins,), if it is known.
     as_written
         Whether `names` are in their author's order. If not, the mean redshifts stand in for it.
     """
@@ -37,7 +37,7 @@ def bin_order(
     numbers = [NUMBER.findall(name) for name in names]
     if not as_written:
         if means is not None and not all(
-            _count([numbers[i] for i in f]) for f in families.values()
+            _are_consecutive([numbers[i] for i in f]) for f in families.values()
         ):
             return np.argsort(means, kind="stable").tolist()
         if len(families) > 1 and min(map(len, families.values())) == 1:
@@ -50,15 +50,17 @@ def bin_order(
     for written in families.values():
         family = [numbers[i] for i in written]
         by_number = sorted(written, key=lambda i: [float(number) for number in numbers[i]])
-        if not _count(family) and (rise(written) or (as_written and by_number == written)):
+        if not _are_consecutive(family) and (
+            rise(written) or (as_written and by_number == written)
+        ):
             continue
-        if not (_count(family) or _have_one_reading(family) or rise(by_number)):
+        if not (_are_consecutive(family) or _have_one_reading(family) or rise(by_number)):
             raise _unknown_order(source, [names[i] for i in written])
         order[written] = by_number
     return order.tolist()
 
 
-def _count(family: list[list[str]]) -> bool:
+def _are_consecutive(family: list[list[str]]) -> bool:
     """Whether the last number that differs among the names runs as 1, 2, 3 or 08, 09, 10 do."""
     differing = [set(place) for place in zip(*family, strict=True) if len(set(place)) > 1]
     if not (differing and all(map(str.isdecimal, differing[-1]))):

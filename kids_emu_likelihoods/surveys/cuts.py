@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
-from ..arrays import Array
+from ..arrays import Array, Mask
 from ..errors import InputError
 from ..lensing.survey import Survey
+from ..support import options
 
 # The option that cuts each statistic by scale.
 SCALE_OPTIONS = {
@@ -22,14 +22,27 @@ SCALE_OPTIONS = {
 EVERYTHING, NOTHING = (-np.inf, np.inf), (np.inf, -np.inf)
 
 
-def in_bins(survey: Survey, bins: Any) -> np.ndarray:
-    """Which points correlate two of `bins`."""
+def in_bins(survey: Survey, bins: Any) -> Mask:
+    """Mark the data points whose two redshift bins are both among `bins`.
+
+    `bins` is a list of numbers from 1, or None for all. The mask has shape (points,).
+    """
     kept = options.numbered("bins", bins, survey.sources.bins)
     return np.isin(survey.points.bin1, kept) & np.isin(survey.points.bin2, kept)
 
 
-def in_scales(survey: Survey, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> np.ndarray:
-    """Which points lie within the limits that the options `given` set for their statistic."""
+def in_scales(survey: Survey, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> Mask:
+    """Mark the data points that pass the scale cuts, in a mask of shape (points,).
+
+    Parameters
+    ----------
+    given
+        The likelihood's options, of which those in `SCALE_OPTIONS` are read. Each is [low, high], a
+        list of those by bin, a mapping of them by pair of bins, or False to drop the statistic.
+        Limits are inclusive, in arcmin, multipoles or COSEBI mode numbers.
+    defaults
+        Each option's limits for the pairs that a mapping leaves out.
+    """
     points, keep = survey.points, np.ones(len(survey.points), dtype=bool)
     for option in set(SCALE_OPTIONS.values()):
         if given.get(option) is None:
@@ -43,8 +56,20 @@ def in_scales(survey: Survey, given: Mapping[str, Any], defaults: Mapping[str, A
     return keep
 
 
-def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> np.ndarray:
-    """Which points are of another statistic, or are among its `bands`, counted from 1."""
+def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> Mask:
+    """Mark the chosen bands of one statistic, and every data point of the others.
+
+    Parameters
+    ----------
+    option
+        The name under which the user gave `bands`, for error messages.
+    bands
+        The bands to keep, counted from 1 in order of rising scale. None keeps all.
+
+    Returns
+    -------
+    A mask of shape (points,).
+    """
     concerned = survey.points.statistic == statistic
     scales = np.unique(survey.points.scale[concerned])
     kept = [scales[number - 1] for number in options.numbered(option, bands, len(scales))]
@@ -52,7 +77,7 @@ def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> np.ndar
 
 
 def _limits_by_pair(option: str, value: Any, default: Any, bins: int) -> Array:
-    """From limits for all, a list with those of each bin, or a mapping with those of pairs."""
+    """Expand limits given for all, by bin or by pair into an array of shape (bins, bins, 2)."""
     if isinstance(value, list) and len(value) == bins and isinstance(value[0], list):
         low, high = np.transpose([_limits(option, each) for each in value])
         return np.dstack([np.maximum.outer(low, low), np.minimum.outer(high, high)])

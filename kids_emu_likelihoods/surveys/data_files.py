@@ -3,8 +3,8 @@
 from functools import lru_cache
 from pathlib import Path
 
-from .. import options
 from ..errors import InputError
+from ..support import options
 from .measurements import Measurements
 from .sacc_files import is_hdf5, read_sacc
 from .text_tables import require_readable
@@ -16,7 +16,15 @@ MOST_BYTES = 20 * 10**9
 def read_measurements(
     file: Path, theta_unit: str | None = None, nz_extension: str | None = None
 ) -> Measurements:
-    """Read the shear part of a SACC or 2point file, with `CosmicShear`'s options of these names."""
+    """Read the cosmic-shear measurements in a SACC or 2point file.
+
+    Parameters
+    ----------
+    theta_unit
+        The unit of angles in a file that names none: arcsec, arcmin, deg or rad.
+    nz_extension
+        The extension of a 2point file that holds the n(z), by default the one that the data name.
+    """
     unit = theta_unit and options.choice("theta_unit", theta_unit, ARCMIN_IN)
     require_readable(file, MOST_BYTES)
     if not is_hdf5(file) and is_twopoint(file):
@@ -31,7 +39,10 @@ def read_measurements(
 
 
 def bins_in(file: Path, theta_unit: str | None = None, nz_extension: str | None = None) -> int:
-    """The number of redshift bins, which Cobaya asks for several times."""
+    """Count the redshift bins in a SACC or 2point file, with the options of `read_measurements`.
+
+    The count is cached, as Cobaya asks for it several times.
+    """
     require_readable(file, MOST_BYTES)
     unit, extension = (option and str(option) for option in (theta_unit, nz_extension))
     return _bins(file.resolve(), unit, extension, file.stat().st_mtime_ns)

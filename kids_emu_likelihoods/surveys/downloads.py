@@ -1,11 +1,14 @@
 """Fetching a file from a host that limits requests, or that fails now and then."""
 
 import logging
-from typing import Any
+from typing import TYPE_CHECKING
 
 import requests
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
+
+if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
 
 TIMEOUT = 30  # seconds without a byte
 LONGEST_WAIT = 900  # seconds
@@ -15,13 +18,14 @@ log = logging.getLogger("kids_emu")
 
 
 class HostBusy(Exception):
-    """The host answers, but will not serve the file now."""
+    """The error raised when a host answers, but will not serve the file now."""
 
 
 class _Retry(Retry):
     """urllib3's retries, which say why they wait, and do not wait for hours."""
 
-    def sleep(self, response: Any = None) -> None:
+    def sleep(self, response: "BaseHTTPResponse | None" = None) -> None:
+        """Log the wait before the next attempt, or give up if it is above `LONGEST_WAIT`."""
         if response is not None:
             wait = self.get_retry_after(response) or self.get_backoff_time()
             if wait > LONGEST_WAIT:

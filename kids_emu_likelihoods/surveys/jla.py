@@ -23,7 +23,10 @@ REMEDY = "Restore the file, or install the data again with `cobaya-install sn.jl
 
 
 def read_jla(folder: Path) -> LightCurves:
-    """The 740 supernovae, from a folder with the table and all six matrices."""
+    """Read the 740 JLA supernovae from a folder with the table and all six covariance matrices.
+
+    The table's statistical errors are added to the diagonal of each matrix.
+    """
     z_cmb, z_helio, mb, dmb, x1, dx1, colour, dcolour, host_mass, *covariances = _table(
         folder / TABLE
     )
@@ -37,13 +40,19 @@ def read_jla(folder: Path) -> LightCurves:
 
 
 def read_binned() -> tuple[Array, Array, Array]:
-    """The redshifts, distance moduli and covariance of the 31-bin release, which is bundled."""
+    """Read the 31-bin compression of JLA, which is bundled with the package.
+
+    Returns
+    -------
+    The redshifts and the distance moduli in mag, each of shape (31,), and the covariance of the
+    moduli in mag², of shape (31, 31).
+    """
     z, modulus = _numbers(Path(__file__).with_name("jla_mub.txt")).T
     return z, modulus, _matrix(Path(__file__).with_name("jla_mub_covmatrix.dat"), len(z))
 
 
 def _table(file: Path) -> Array:
-    """A row for each of `COLUMNS`, which are found by name, as Cobaya's `sn.jla` finds them."""
+    """Read a row for each of `COLUMNS`, which are found by name, as in Cobaya's `sn.jla`."""
     with _reading(file):
         heading, *rows = (
             line.split() for line in file.read_text("utf-8-sig").lstrip("# ").split("\n")

@@ -1,7 +1,6 @@
 """KiDS-1000 cosmic shear in three statistics (Asgari et al. 2021)."""
 
 from itertools import combinations_with_replacement
-from typing import Any
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -13,7 +12,6 @@ from ..lensing.redshifts import Sources
 from ..lensing.statistic import Statistic
 from ..lensing.survey import Survey, Systematics, Values, layout
 from ..lensing.tapered_band_powers import tapered_band_powers
-from ..numbers import over_matrices
 from .releases import Files, Release
 from .twopoint_files import covariance_of, opened, redshifts_of
 
@@ -35,7 +33,15 @@ FINE_EDGES = np.array([0, 444, 888, 1333, 1777, 2222, 2666, 3111, 3555, 3999])
 
 
 class KiDS1000Systematics(Systematics):
-    """Redshift shifts that are correlated, and in ξ+ a constant offset in ellipticity."""
+    """The KiDS-1000 nuisance model: correlated redshift shifts, and a constant c-term in ξ+.
+
+    Parameters
+    ----------
+    shift_covariance
+        The prior covariance of the bins' redshift shifts, of shape (5, 5).
+    statistic
+        The measured statistic, whose ξ+ bands, if any, get the c-term.
+    """
 
     def __init__(self, shift_covariance: Array, statistic: Statistic) -> None:
         super().__init__("k1000", BINS)
@@ -45,27 +51,35 @@ class KiDS1000Systematics(Systematics):
         self._c_term = in_xi_plus if in_xi_plus.any() else None
 
     def shifts(self, values: Values) -> Array:
-        offsets: Any = super().shifts(values)
-        return offsets.dot(self._correlate.T)
+        """Compute each bin's shift δz = L u, of shape (5,), from the uncorrelated `k1000_uz`.
+
+        L is the Cholesky factor of the shifts' covariance.
+        """
+        return self._correlate @ super().shifts(values)  # type: ignore[operator]
 
     def additive(self, values: Values) -> Array | None:
-        offset = over_matrices(values.get("k1000_dc", 0))
+        """Compute the c-term of each band: δc² in ξ+ and 0 in ξ−. Other statistics give None."""
+        offset = values.get("k1000_dc", 0)
         return None if self._c_term is None else offset * offset * self._c_term
 
 
 def read_cosebis(files: Files = RELEASE.files) -> Survey:
-    """All 20 modes."""
+    """Read the KiDS-1000 COSEBIs: all 20 E modes, over 0.5 to 300 arcmin."""
     statistic = cosebis(*THETA, modes=20)
     return _survey("COSEBIs", "cosebis", ["En"], statistic, statistic.operator, files)
 
 
 def read_band_powers(files: Files = RELEASE.files) -> Survey:
+    """Read the KiDS-1000 E-mode band powers: 8 logarithmic bands from ℓ = 100 to 1500."""
     statistic = tapered_band_powers(np.geomspace(100, 1500, 9), *THETA)
     return _survey("band powers", "bp", ["PeeE"], statistic, statistic.operator, files)
 
 
 def read_xi(files: Files = RELEASE.files) -> Survey:
-    """At all scales. Each bin averages ξ± over the pairs of galaxies that the survey has."""
+    """Read the KiDS-1000 ξ±, without scale cuts: 9 logarithmic bins from 0.5 to 300 arcmin.
+
+    The model of each bin averages ξ± over angle, weighted by the survey's number of galaxy pairs.
+    """
     fine = np.geomspace(*THETA, 4001)
     # Within a few fine bins the number of pairs simply follows the area.
     starts = np.union1d(np.arange(0, 4001, 40), [*FINE_EDGES, *(FINE_EDGES + 1)])
@@ -85,7 +99,7 @@ def _survey(
 ) -> Survey:
     file, shift_covariance = files([DATA.format(stem), SHIFT_COVARIANCE])
     with opened(file) as extensions:
-        tables: list[Any] = [extensions[part] for part in parts]
+        tables = [extensions[part] for part in parts]
         data = np.concatenate([table.data["VALUE"] for table in tables]).astype(float)
         covariance = covariance_of(file, extensions, tables)
         z, density = redshifts_of(extensions["NZ_SOURCE"])

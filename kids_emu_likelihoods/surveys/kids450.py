@@ -4,14 +4,13 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.linalg import block_diag
 
-from .. import options
-from ..arrays import Array
+from ..arrays import Array, vector, xp
 from ..lensing.correlations import ARCMIN
 from ..lensing.multipoles import Multipoles
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey, Systematics, Values, layout
-from ..numbers import entries, exp, row, unflattened
-from .nz_files import centres, chosen
+from ..support import options
+from .nz_files import centres, realisation_numbers
 from .releases import Files, Release
 
 RELEASE = Release(
@@ -26,10 +25,20 @@ MULTIPOLES = Multipoles(10, 4001)
 
 
 class KiDS450Systematics(Systematics):
-    """Excess noise, the shear calibration, and the resetting bias of the B modes.
+    """The KiDS-450 nuisance model: excess noise, shear calibration and B-mode resetting bias.
 
-    `windows` take a spectrum at the multipole nodes to each pair's E bands and then its B
-    bands. `noise` is each bin's σ²/n. `resetting` holds the bias's mean and covariance.
+    Parameters
+    ----------
+    windows
+        From C_ℓ at the multipole nodes to each pair's 7 E bands and then its 6 B bands, of shape
+        (pairs, 13, multipoles).
+    noise
+        The shape-noise power σ_e²/n of each bin in sr, of shape (bins,).
+    m
+        The fiducial multiplicative bias of each bin, of shape (bins,).
+    resetting
+        The mean and covariance of the resetting bias's amplitude and exponent, of shapes (2,) and
+        (2, 2), or None to leave that bias out.
     """
 
     def __init__(
@@ -51,23 +60,31 @@ class KiDS450Systematics(Systematics):
         self.b_windows = block_diag(*(windows / f * in_b_modes)).T
 
     def nonlinear(self) -> list[str]:
-        return [self.eta_IA, "kids450_m"]
+        """List the parameters that change the signal other than as a polynomial's weights."""
+        return [*self.alignments.nonlinear, "kids450_m"]
 
     def shifts(self, values: Values) -> None:
+        """Return None, as the KiDS-450 analysis has no redshift shifts."""
         return None
 
     def calibration(self, values: Values) -> Array:
+        """Compute 1 + m for each bin. `kids450_m` is the first bin's m, and moves all alike."""
         return self.calibrations + values["kids450_m"]
 
     def additive(self, values: Values) -> Array:
+        """Compute the excess noise and resetting bias in each band, with shape (pairs, 13).
+
+        The noise is A_noise,i N_i in the auto-spectra, with N = σ_e²/n. The bias is A [ℓ(ℓ+1)/2π
+        √(N_i N_j)]^β in the B-mode ℓ(ℓ+1) C_ℓ/2π.
+        """
         amplitudes = [values.get(name, 0.0) for name in self.A_noise]
-        bands = row(*amplitudes).dot(self.noise_bands)
+        bands = vector(*amplitudes) @ self.noise_bands
         if self.resetting:
             mean, factor = self.resetting
-            offsets = row(values["kids450_reset1"], values["kids450_reset2"])
-            amplitude, exponent = entries(mean + offsets.dot(factor.T))
-            bands = bands + amplitude * exp(exponent * self.ln_pair_noise).dot(self.b_windows)
-        return unflattened(bands, self.shape)
+            offsets = vector(values["kids450_reset1"], values["kids450_reset2"])
+            amplitude, exponent = mean + factor @ offsets
+            bands = bands + amplitude * (xp.exp(exponent * self.ln_pair_noise) @ self.b_windows)
+        return bands.reshape(self.shape)
 
 
 def kids450_files(bins: int, resetting_bias: bool) -> list[str]:
@@ -80,14 +97,27 @@ def bootstrap_files(bins: int, numbers: range | None) -> list[list[str]]:
     """Return each bin's file for the n(z) realisations with these `numbers`, or for all."""
     return [
         [f"Nz_DIR/bootstraps/{z}/n_z_avg_bootstrap{number}.hist" for z in BINS[bins]]
-        for number in chosen(numbers, BOOTSTRAPS, "KiDS-450")
+        for number in realisation_numbers(numbers, BOOTSTRAPS, "KiDS-450")
     ]
 
 
 def read_kids450(
     bins: int = 3, nz_at: str = "centres", resetting_bias: bool = True, files: Files = RELEASE.files
 ) -> Survey:
-    """Every band of the analysis in 3 or 2 `bins`: the E modes, and then the B modes."""
+    """Read the KiDS-450 band powers ℓ(ℓ+1) C_ℓ/2π, without cuts: the E modes, then the B modes.
+
+    Parameters
+    ----------
+    bins
+        The number of redshift bins, 3 or 2.
+    nz_at
+        Where the heights of the n(z) histograms are placed: at the "centres" of their cells, or at
+        the "left_edges", as in the release's own likelihood.
+    resetting_bias
+        Whether to model the B modes' resetting bias.
+    files
+        The function that finds the release's files.
+    """
 
     def load(name: str) -> Array:
         return np.loadtxt(files([name])[0])
@@ -131,7 +161,10 @@ def read_kids450(
 
 
 def read_bootstraps(bins: int, nz_at: str, numbers: range | None, files: Files) -> Sources:
-    """The release's bootstrap realisations of n(z) with these `numbers`, or all of them."""
+    """Read the bootstrap realisations of the KiDS-450 n(z) with these `numbers`, or all 200.
+
+    The numbers count from 0, and the other parameters are those of `read_kids450`.
+    """
     return _sources(bootstrap_files(bins, numbers), nz_at, files)
 
 
@@ -148,7 +181,7 @@ def _sources(names: list[list[str]], nz_at: str, files: Files) -> Sources:
 
 
 def _windows(matrix: Array, nodes: Array, pairs: int) -> Array:
-    """For each pair, the matrix from a spectrum at our nodes to its E and then its B bands."""
+    """Build each pair's matrix from a spectrum at our nodes to its E and then its B bands."""
     ell = np.arange(MULTIPOLES.low, MULTIPOLES.high + 1)
     band_power = (ell * (ell + 1) / (2 * np.pi))[:, None] * MULTIPOLES.interpolation(ell)
     from_nodes = CubicSpline(nodes, np.eye(len(nodes)))(ell).T @ band_power

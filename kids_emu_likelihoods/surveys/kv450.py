@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import options
-from ..arrays import Array
+from ..arrays import Array, vector
 from ..lensing.correlations import correlations
 from ..lensing.redshifts import Sources
 from ..lensing.survey import Survey, Systematics, Values, layout
-from ..numbers import row
+from ..support import options
 from .releases import Files, Release
 
 RELEASE = Release(
@@ -35,7 +34,13 @@ CALIBRATION_ERROR = 0.02
 
 
 class KV450Systematics(Systematics):
-    """The c-terms: a constant offset in ellipticity, and a pattern across the camera."""
+    """The KV-450 nuisance model: redshift shifts, and two additive shear biases (c-terms).
+
+    Parameters
+    ----------
+    pattern
+        The ξ+ of the c-term's pattern across the camera in each angular bin, of shape (9,).
+    """
 
     def __init__(self, pattern: Array) -> None:
         super().__init__("kv450", len(BINS))
@@ -43,8 +48,9 @@ class KV450Systematics(Systematics):
         self.templates = np.hstack([in_xi_plus, 0 * in_xi_plus])
 
     def additive(self, values: Values) -> Array:
-        c_terms = row(values["kv450_dc"], values["kv450_Ac"])
-        return (c_terms * c_terms).dot(self.templates)[..., None, :]
+        """Compute δc² + A_c² × pattern in ξ+ and 0 in ξ−, with shape (18,), alike for all pairs."""
+        c_terms = vector(values["kv450_dc"], values["kv450_Ac"])
+        return (c_terms * c_terms) @ self.templates
 
 
 def kv450_files(nz: str) -> list[str]:
@@ -54,7 +60,17 @@ def kv450_files(nz: str) -> list[str]:
 
 
 def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
-    """The release at all scales, with the n(z) calibration `nz`."""
+    """Read the KV-450 ξ±, without scale cuts: 9 logarithmic bins from 0.5 to 300 arcmin.
+
+    The covariance includes the error of the shear calibration, 4 σ_m² ξ ξᵀ with σ_m = 0.02.
+
+    Parameters
+    ----------
+    nz
+        The calibration of n(z), one of `CALIBRATIONS`.
+    files
+        The function that finds the release's files.
+    """
     sources = _sources(files, nz)
     statistic = correlations(THETA_EDGES)
     points = layout(len(BINS), statistic.bands)
@@ -96,7 +112,7 @@ def _sources(files: Files, nz: str) -> Sources:
 
 
 def _covariance(file: Path) -> Array:
-    """The matrix from a list of its upper triangle, each row labelled with its two points."""
+    """Read a covariance from a list of its upper triangle, each row labelled with two points."""
     rows = np.loadtxt(file)
     bands = len(THETA_EDGES) - 1
 

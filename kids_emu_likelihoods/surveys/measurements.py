@@ -8,12 +8,12 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
-from ..files import fingerprint
 from ..lensing.correlations import annuli_operator, multipoles_for
 from ..lensing.multipoles import Multipoles, spin_factor
 from ..lensing.redshifts import Sources
 from ..lensing.survey import LABELS, MOST_POINTS, CalibratedSystematics, Survey, pair_numbers
-from .bands import Point, with_bands
+from ..support.files import fingerprint
+from .bands import DataPoint, with_bands
 
 # Generous limits, beyond which the unit is more likely wrong.
 ANGLES, MULTIPOLES = (0.05, 1800), (1, 1e5)
@@ -22,17 +22,20 @@ POINT_WIDTH = 0.005  # a single angle is taken as an annulus this thin
 
 @dataclass(frozen=True)
 class Measurements:
-    """The shear part of `file`, in the file's order."""
+    """The cosmic-shear measurements of a SACC or 2point file, in the file's order.
+
+    `data` has shape (points,), and `covariance` (points, points).
+    """
 
     file: Path
-    points: list[Point]
+    points: list[DataPoint]
     data: Array
     covariance: Array
     sources: Sources | None  # if the file has an n(z)
     nz_remedy: str  # what to tell the user if it has none
 
     def __post_init__(self) -> None:
-        self._require_sound(self.bins)
+        self._require_valid(self.bins)
 
     @property
     def bins(self) -> int:
@@ -40,12 +43,15 @@ class Measurements:
         return self.sources.bins if self.sources else max(max(p[1:3]) for p in self.points)
 
     def with_edges(self, theta_edges: Any, ell_edges: Any) -> Self:
-        """Give the points that have no band one, from these options or from their spacing."""
+        """Return a copy with bands for the points that have none in the file.
+
+        `theta_edges`, in arcmin, and `ell_edges` take the values of `edges` in `with_bands`.
+        """
         points = with_bands(self.points, "theta_edges", theta_edges)
         return replace(self, points=with_bands(points, "ell_edges", ell_edges))
 
     def survey(self, sources: Sources) -> Survey:
-        """The survey that these measurements make, with `sources` for its n(z)."""
+        """Build the `Survey` of these measurements, with `sources` for its n(z)."""
         multipoles, rows = _operator_rows(self.points)
         pairs = np.sort([(point.bin1, point.bin2) for point in self.points])
         numbers = pair_numbers(sources.bins)
@@ -73,7 +79,7 @@ class Measurements:
             windows=fingerprint(f"{np.cos(np.arange(len(rows))) @ rows.sum(axis=1):.6e}"),
         )
 
-    def _require_sound(self, bins: int) -> None:
+    def _require_valid(self, bins: int) -> None:
         if not np.isfinite(self.data).all():
             raise InputError(
                 f"{self.file} has data that are NaN or infinite, first at shear point "
@@ -96,16 +102,19 @@ class Measurements:
                 )
 
 
-def require_some(file: Path, count: int, wanted: str) -> None:
-    """Refuse a file with no shear measurements, or with too many."""
+def require_point_count(file: Path, count: int, wanted: str) -> None:
+    """Refuse a file whose `count` of shear measurements is zero or above `MOST_POINTS`.
+
+    `wanted` names the data types that were looked for, for the message.
+    """
     if not 0 < count <= MOST_POINTS:
         raise InputError(
             f"{file} has {count} shear points ({wanted}), and needs from 1 to {MOST_POINTS}."
         )
 
 
-def _operator_rows(points: list[Point]) -> tuple[Multipoles, Array]:
-    """The nodes, and each point as a weighted sum of C at them."""
+def _operator_rows(points: list[DataPoint]) -> tuple[Multipoles, Array]:
+    """Choose the multipole nodes, and give each point as a weighted sum of C_ℓ at them."""
     harmonic = np.array([point.statistic == "C_ell" for point in points])
     windows = [_window(point) for point in points if point.statistic == "C_ell"]
     annuli = np.array([_annulus(point) for point in points if point.statistic != "C_ell"])
@@ -127,14 +136,14 @@ def _operator_rows(points: list[Point]) -> tuple[Multipoles, Array]:
     return multipoles, rows
 
 
-def _annulus(point: Point) -> tuple[float, float]:
+def _annulus(point: DataPoint) -> tuple[float, float]:
     low, high = point.limits or (point.scale, point.scale)
     if high > low * (1 + POINT_WIDTH):
         return max(low, high / 100), high
     return low * (1 - POINT_WIDTH), high * (1 + POINT_WIDTH)
 
 
-def _window(point: Point) -> tuple[Array, Array]:
+def _window(point: DataPoint) -> tuple[Array, Array]:
     if point.window:
         ell, weights = point.window
         kept = (ell >= 2) & (weights != 0)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
 from ..lensing.redshifts import Sources
 from ..lensing.survey import MOST_BINS
+from ..support import options
 from .bin_order import bin_order
 from .text_tables import read_named_table, require_readable
 
@@ -23,7 +23,7 @@ HIGHEST_TAIL, HIGHEST_LAST_ROW = 0.003, 0.2
 
 
 def centres(left_edges: Array) -> Array:
-    """The centres of a histogram's bins, the last being as wide as the one before."""
+    """Return the centres of a histogram's bins, taking the last as wide as the one before."""
     widths = np.diff(left_edges)
     return left_edges + np.append(widths, widths[-1]) / 2
 
@@ -35,10 +35,24 @@ def read_nz(
     numbers: range | None = None,
     option: str = "nz_column",
 ) -> Sources:
-    """The realisations in `file` that have these `numbers`, or all of them.
+    """Read an n(z), or realisations of it, from a text table or a `.npz` archive.
 
-    `column` says whether a text table's redshifts are "centres" or "left_edges". Users give
-    it as `option`.
+    Parameters
+    ----------
+    file
+        A table with a column of redshifts and one for each bin, or an archive of `z` and `nz`.
+    column
+        Whether the redshifts are "centres" or "left_edges". A text table must state it.
+    bins
+        The number of redshift bins that the file must have, if that is known.
+    numbers
+        The realisations to keep, counted from 0. None keeps all.
+    option
+        The name under which users give `column`, for error messages.
+
+    Returns
+    -------
+    The n(z), with a `density` of shape (realisations, bins, redshifts).
     """
     text = file.suffix.lower() != ".npz"
     z, density = _from_text(file) if text else _from_archive(file)
@@ -56,12 +70,22 @@ def read_nz(
         z = centres(z)
     if bins not in (None, density.shape[1]):
         raise InputError(f"{file} has {density.shape[1]} redshift bins, and the survey has {bins}.")
-    density = density[chosen(numbers, len(density), file)]
+    density = density[realisation_numbers(numbers, len(density), file)]
     return Sources(z, density)
 
 
 def checked_sources(source: object, z: Array, density: Array) -> Sources:
-    """n(z) at the redshifts `z`, by bin and perhaps by realisation, as `source` gives it."""
+    """Build `Sources` from a user's n(z), refusing one that is unphysical or too large.
+
+    Parameters
+    ----------
+    source
+        Where the n(z) comes from, for error messages.
+    z
+        Rising redshifts, of shape (redshifts,).
+    density
+        n(z) in any normalisation, of shape (bins, redshifts) or (realisations, bins, redshifts).
+    """
     if len(z) < 3 or not ((np.diff(z) > 0).all() and z[0] >= 0 and z[-1] <= HIGHEST_REDSHIFT):
         raise InputError(
             f"{source} needs three or more rising redshifts from 0 to {HIGHEST_REDSHIFT}."
@@ -76,12 +100,15 @@ def checked_sources(source: object, z: Array, density: Array) -> Sources:
 
 
 def mean_redshifts(sources: Sources) -> Array:
-    """Each bin's mean redshift, averaged over any realisations."""
+    """Compute each bin's mean redshift, averaged over any realisations, with shape (bins,)."""
     return np.asarray(np.trapezoid(sources.z * sources.mean.density, sources.z))
 
 
-def chosen(numbers: range | None, available: int, source: object) -> range:
-    """`numbers`, which must exist among the `available` realisations, or else all of those."""
+def realisation_numbers(numbers: range | None, available: int, source: object) -> range:
+    """Return the `numbers` of the n(z) realisations to use, or all that are `available` if None.
+
+    Numbers count from 0, and any that `source` lacks are refused.
+    """
     numbers = numbers or range(available)
     if numbers[-1] >= available or len(numbers) > MOST_REALISATIONS:
         raise InputError(
@@ -92,7 +119,7 @@ def chosen(numbers: range | None, available: int, source: object) -> range:
 
 
 def _from_text(file: Path) -> tuple[Array, Array]:
-    """A column of z and one for each bin. Where z starts again, so does a realisation."""
+    """Read a column of z and one for each bin. Where z starts again, so does a realisation."""
     table, names = read_named_table(file)
     if table.shape[1] > 2 and not (table[:, 0] % 1).any():
         table = table[:, 1:]  # the rows' numbers, which pandas and R write unasked

@@ -7,43 +7,44 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import platformdirs
-
 from ..errors import InputError
-from ..files import atomic, checksum, writable
+from ..support.files import atomic, cache_folder, checksum, writable
 
 Files = Callable[[Iterable[str]], list[Path]]  # from names in a release to verified copies
 log = logging.getLogger("kids_emu")
 
 
-def cache_folder() -> Path:
-    """Where the package keeps what it can fetch or compute again."""
-    chosen = os.environ.get("KIDS_EMU_CACHE")
-    return (
-        Path(chosen).expanduser()
-        if chosen
-        else platformdirs.user_cache_path("kids_emu_likelihoods")
-    )
-
-
 @dataclass(frozen=True)
 class Release:
-    """Files under a pinned `address`, with their checksums in `<name>.sha256` here."""
+    """A survey's public data release, whose files are verified by checksum before use.
+
+    Parameters
+    ----------
+    name
+        The name of its data folder, and of its list of checksums, `<name>.sha256`.
+    address
+        The URL, pinned to one commit, to which a file's name is appended.
+    """
 
     name: str
     address: str
 
     @property
     def manifest(self) -> Path:
+        """The path of the shipped list of the release's files and their checksums."""
         return Path(__file__).with_name(f"{self.name}.sha256")
 
     @cached_property
     def checksums(self) -> dict[str, str]:
+        """The SHA-256 of each file, by its name in the release."""
         lines = self.manifest.read_text().splitlines()
         return {name: digest for digest, name in map(str.split, lines)}
 
     def folders(self, packages_path: str | None) -> list[Path]:
-        """Where the files are looked for, in order."""
+        """List the folders that are searched for the release's files, in order.
+
+        They lie under $KIDS_EMU_DATA, Cobaya's `packages_path` and the cache.
+        """
         roots = [os.environ.get("KIDS_EMU_DATA"), packages_path and Path(packages_path, "data")]
         return [Path(root, self.name).expanduser() for root in [*roots, cache_folder()] if root]
 
@@ -55,7 +56,19 @@ class Release:
         *,
         download: bool = True,
     ) -> list[Path]:
-        """Verified copies of the named files, from the folder `path` or the usual places."""
+        """Return the paths of verified copies of the named files.
+
+        Parameters
+        ----------
+        names
+            The files' names within the release.
+        path
+            The user's own copy of the release. If given, nothing else is searched or downloaded.
+        packages_path
+            Cobaya's folder of external packages, which is among the `folders` searched.
+        download
+            Whether a missing file is downloaded, or refused.
+        """
         if path is not None:
             return [self._in_folder(name, Path(path).expanduser()) for name in names]
         folders = self.folders(packages_path)
@@ -82,7 +95,7 @@ class Release:
                 self.download(name, [Path(packages_path, "data", self.name)])
 
     def find(self, name: str, folders: list[Path]) -> Path | None:
-        """The first copy of a file in `folders`, which must be the release's own."""
+        """Return the first copy of a file in `folders`, or None. An altered copy is refused."""
         file = _first_copy(name, folders)
         if file and checksum(file) != self.checksums[name]:
             raise InputError(
@@ -101,6 +114,7 @@ class Release:
         )
 
     def url(self, name: str) -> str:
+        """Return the URL of a file, on the mirror that $KIDS_EMU_MIRROR names if it is set."""
         mirror = os.environ.get("KIDS_EMU_MIRROR")
         return f"{mirror.rstrip('/')}/{self.name}/{name}" if mirror else self.address + name
 

@@ -2,18 +2,21 @@
 
 import logging
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import InputError
 from ..lensing.redshifts import Sources, on_one_grid
-from .bands import Point
+from .bands import DataPoint
 from .bin_order import bin_order
-from .measurements import Measurements, require_some
+from .measurements import Measurements, require_point_count
 from .nz_files import checked_sources, mean_redshifts
 from .twopoint_files import ARCMIN_IN
+
+if TYPE_CHECKING:
+    import sacc
 
 log = logging.getLogger("kids_emu")
 STATISTICS = {
@@ -26,10 +29,13 @@ GENERIC = {"xi_plus_re": "xi_plus", "xi_minus_re": "xi_minus", "cl_ee": "C_ell"}
 
 
 def read_sacc(file: Path, unit: str | None = None) -> Measurements:
-    """ξ± and E-mode C_ℓ. SACC stores no unit of angle, and by custom `unit` is arcmin."""
+    """Read the ξ± and E-mode C_ℓ of a SACC file, in FITS or HDF5.
+
+    `unit` is that of the angles, a key of `ARCMIN_IN`. SACC stores none, and the custom is arcmin.
+    """
     content = _load(file)
     rows = [i for i, one in enumerate(content.data) if _is_shear(one, content.tracers)]
-    require_some(file, len(rows), ", ".join([*STATISTICS, *GENERIC]))
+    require_point_count(file, len(rows), ", ".join([*STATISTICS, *GENERIC]))
     chosen = [content.data[i] for i in rows]
     used = sorted({name for one in chosen for name in one.tracers}, key=str.lower)
     missing = [name for name in used if not hasattr(content.tracers.get(name), "nz")]
@@ -55,11 +61,12 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
 
 
 def is_hdf5(file: Path) -> bool:
+    """Say whether a file starts with HDF5's signature."""
     with file.open("rb") as opened:
         return opened.read(4) == b"\x89HDF"
 
 
-def _load(file: Path) -> Any:
+def _load(file: Path) -> "sacc.Sacc":
     try:
         from sacc import Sacc
     except ImportError:
@@ -70,19 +77,19 @@ def _load(file: Path) -> Any:
         raise InputError(f"{file} cannot be read as a 2point or a SACC file ({error}).") from None
 
 
-def _is_shear(one: Any, tracers: Any) -> bool:
+def _is_shear(one: "sacc.DataPoint", tracers: "dict[str, sacc.BaseTracer]") -> bool:
     quantities = {getattr(tracers.get(name), "quantity", None) for name in one.tracers}
     generic = one.data_type in GENERIC and quantities <= {"galaxy_shear", "generic"}
     return one.data_type in STATISTICS or generic
 
 
-def _point(file: Path, one: Any, names: list[str], arcmin: float) -> Point:
+def _point(file: Path, one: "sacc.DataPoint", names: list[str], arcmin: float) -> DataPoint:
     statistic = (STATISTICS | GENERIC)[one.data_type]
     tag, factor = ("ell", 1.0) if statistic == "C_ell" else ("theta", arcmin)
     if tag not in one.tags:
         raise InputError(f"{file} has {one.data_type} with no `{tag}`. Add that tag.")
     first, second = (names.index(name) + 1 for name in one.tracers)
-    point = Point(statistic, first, second, factor * float(one.tags[tag]))
+    point = DataPoint(statistic, first, second, factor * float(one.tags[tag]))
     window = one.tags.get("window")
     if hasattr(window, "min"):
         flat = _top_hat(window) if statistic == "C_ell" else None
@@ -106,14 +113,14 @@ def _point(file: Path, one: Any, names: list[str], arcmin: float) -> Point:
     return point._replace(window=(window.values, weights))
 
 
-def _top_hat(window: Any) -> tuple[Array, Array]:
-    """Equal weights, at even steps of ℓ or of its logarithm."""
+def _top_hat(window: "sacc.TopHatWindow | sacc.LogTopHatWindow") -> tuple[Array, Array]:
+    """Sample a top-hat window with equal weights, at even steps of ℓ or of its logarithm."""
     spaced = np.geomspace if type(window).__name__ == "LogTopHatWindow" else np.linspace
     ell = spaced(max(window.min, 2), max(window.max, 2), 65)[1::2]
     return ell, np.full(len(ell), 1 / len(ell))
 
 
-def _sources(file: Path, tracers: list[Any]) -> Sources:
+def _sources(file: Path, tracers: "list[sacc.tracers.NZTracer]") -> Sources:
     if any((np.diff(tracer.z) <= 0).any() for tracer in tracers):
         raise InputError(f"{file} has an n(z) whose redshifts do not rise. Sort them.")
     return checked_sources(file, *on_one_grid([(tracer.z, tracer.nz) for tracer in tracers]))

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import options
 from ..arrays import Array
 from ..cosmology.interface import Cosmology
 from ..errors import InputError
-from ..gaussian import cholesky, from_blocks
+from ..lensing.alignments import NLA
 from ..lensing.band_powers import band_powers
 from ..lensing.correlations import ARCMIN, correlations
 from ..lensing.cosebis import cosebis
@@ -17,6 +16,9 @@ from ..lensing.limber import Limber
 from ..lensing.statistic import Statistic
 from ..lensing.survey import MOST_POINTS, CalibratedSystematics, Survey, layout
 from ..lensing.tapered_band_powers import tapered_band_powers
+from ..lensing.tracers import Kernels, Shear
+from ..support import options
+from ..support.gaussian import cholesky, from_blocks
 from .analytic_nz import binned_sources
 
 NAME = "a simulated survey"
@@ -46,9 +48,20 @@ def simulate(
     dz: Any = 0,
     m: Any = 0,
 ) -> Survey:
-    """The survey that `description` asks for, as it would see `cosmology`.
+    """Simulate a cosmic-shear survey: the model's prediction, with a Gaussian covariance.
 
-    `dz` and `m` are its true redshift shifts and shear calibrations.
+    Parameters
+    ----------
+    description
+        The `simulate` option, with `DEFAULTS` for what it leaves out. `area` is in deg², `density`
+        in galaxies per arcmin² and `theta` in arcmin, and `sigma_e` is per component. The data have
+        noise only if it gives a `seed`.
+    cosmology
+        The true cosmology.
+    A_IA
+        The true amplitude of intrinsic alignments, in the NLA model.
+    dz, m
+        The true redshift shifts and multiplicative shear biases: one number, or one for each bin.
     """
     given = DEFAULTS | options.mapping("simulate", description, DEFAULTS)
     sources, shares = binned_sources(given["nz"])
@@ -67,10 +80,11 @@ def simulate(
 
     limber = Limber(sources, statistic.multipoles, refinement=4)
     cone = limber.lightcone(cosmology)
-    lensing, alignment = limber.kernels(cone, options.per_bin("dz", dz, sources.bins, -1, 1))
+    kernels = Shear(sources, limber).kernels(cone, options.per_bin("dz", dz, sources.bins, -1, 1))
     gains = 1 + options.per_bin("m", m, sources.bins, -1, 1)
-    kernels = gains[:, None] * (lensing - A_IA * alignment)
-    spectra = limber.spectra(kernels, kernels, cone.power)
+    nla = NLA("true")
+    prepared, kernels = nla.prepare(cosmology, limber), Kernels(*gains[:, None] * np.array(kernels))
+    spectra = nla.spectra(limber, cone, prepared, kernels, {nla.A_IA: A_IA}).EE
     data = (spectra @ statistic.operator.T).ravel()
     if given["relative_error"] is None:
         covariance = statistic.covariance(spectra, sigma_e**2 / density * ARCMIN**2, area)
@@ -112,7 +126,7 @@ def _statistic(given: Mapping[str, Any]) -> Statistic:
 
 
 def _edges(given: Mapping[str, Any], option: str, low: float, high: float) -> Array:
-    """`[low, high]` in logarithmic bands, or a longer list of every edge."""
+    """Read band edges from `[low, high]`, split logarithmically, or from a list of every edge."""
     edges = options.rising(option, given[option], low, high, MOST_BANDS + 1)
     bands = options.integer("bands", given["bands"], 1, MOST_BANDS)
     return edges if len(edges) > 2 else np.geomspace(edges[0], edges[1], bands + 1)

@@ -25,16 +25,23 @@ def require_readable(file: Path, most_bytes: int = MOST_BYTES) -> None:
 
 
 def read_table(file: Path) -> Array:
-    """The rows of numbers in a text file, with columns such as band2 and band1 put in order."""
+    """Read the numbers in a text file, as an array of shape (rows, columns).
+
+    Columns with numbered names, such as band2 and band1, are put in order.
+    """
     table, names = read_named_table(file)
     return table[:, bin_order(file, names)]
 
 
 def read_named_table(file: Path) -> tuple[Array, list[str]]:
-    """The rows of numbers in a text file, and each column's name, which may be empty.
+    """Read the numbers in a text file, and the names of its columns.
 
-    Cells may be separated by spaces, tabs, commas or semicolons. Comments, empty rows and
-    headings are skipped.
+    Cells may be separated by spaces, tabs, commas or semicolons. Comments, empty rows and headings
+    are skipped.
+
+    Returns
+    -------
+    The table, of shape (rows, columns), and each column's name, which may be empty.
     """
     require_readable(file)
     try:

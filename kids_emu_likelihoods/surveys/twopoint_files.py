@@ -1,27 +1,30 @@
 """The 2point FITS format of CosmoSIS, DES and KiDS."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import options
 from ..arrays import Array
 from ..errors import InputError
-from ..gaussian import require_symmetric
-from .bands import Point
-from .measurements import Measurements, require_some
+from ..support import options
+from ..support.gaussian import require_symmetric
+from .bands import DataPoint
+from .measurements import Measurements, require_point_count
 from .nz_files import checked_sources
+
+if TYPE_CHECKING:
+    from astropy.io.fits import BinTableHDU, HDUList
 
 STATISTICS = {("G+R", "G+R"): "xi_plus", ("G-R", "G-R"): "xi_minus", ("GEF", "GEF"): "C_ell"}
 ARCMIN_IN = {"arcsec": 1 / 60, "arcmin": 1.0, "deg": 60.0, "rad": 180 * 60 / np.pi}
 
 
 @contextmanager
-def opened(file: Path) -> Iterator[Any]:
-    """The extensions of a FITS file. What it lacks, or what is cut short, is the user's to mend."""
+def opened(file: Path) -> Iterator["HDUList"]:
+    """Open a FITS file, turning a missing or truncated part met in the block into `InputError`."""
     from astropy.io import fits
 
     try:
@@ -34,6 +37,7 @@ def opened(file: Path) -> Iterator[Any]:
 
 
 def is_twopoint(file: Path) -> bool:
+    """Say whether a FITS file has an extension of two-point data in the 2point format."""
     with opened(file) as extensions:
         return any(extension.header.get("2PTDATA") for extension in extensions)
 
@@ -46,7 +50,7 @@ def read_twopoint(file: Path, unit: str | None = None, kernel: str | None = None
     """
     with opened(file) as extensions:
         tables = [one for one in extensions if _quantities(one) in STATISTICS and len(one.data)]
-        require_some(file, sum(len(table.data) for table in tables), "G+R, G-R or GEF")
+        require_point_count(file, sum(len(table.data) for table in tables), "G+R, G-R or GEF")
         tables = [one for one in tables if _kernels(one) == {str(kernel).upper()}] or tables
         named = set().union(*map(_kernels, tables))
         if len(named) > 1:
@@ -72,8 +76,20 @@ def read_twopoint(file: Path, unit: str | None = None, kernel: str | None = None
         )
 
 
-def covariance_of(file: Path, extensions: Any, tables: Sequence[Any]) -> Array:
-    """The part of the file's covariance that belongs to `tables`."""
+def covariance_of(file: Path, extensions: "HDUList", tables: Sequence["BinTableHDU"]) -> Array:
+    """Read the part of a 2point file's covariance that belongs to the data in `tables`.
+
+    Parameters
+    ----------
+    file, extensions
+        The file's path, for error messages, and its open extensions.
+    tables
+        The extensions with the data, in the order wanted.
+
+    Returns
+    -------
+    The symmetrised covariance, of shape (points, points).
+    """
     matrices = [one for one in extensions if one.name == "COVMAT" or one.header.get("COVDATA")]
     if not matrices:
         raise InputError(f"{file} has no covariance. Add its COVMAT extension.")
@@ -100,27 +116,32 @@ def covariance_of(file: Path, extensions: Any, tables: Sequence[Any]) -> Array:
     return covariance
 
 
-def redshifts_of(extension: Any) -> tuple[Array, Array]:
-    """The centres of the histograms in an n(z) extension, and each bin's heights."""
+def redshifts_of(extension: "BinTableHDU") -> tuple[Array, Array]:
+    """Read the histograms in the n(z) extension of a 2point file.
+
+    Returns
+    -------
+    The central redshifts, of shape (redshifts,), and the heights, of shape (bins, redshifts).
+    """
     table = extension.data
     bins = sum(name.upper().startswith("BIN") for name in table.names)
     density = np.array([table[f"BIN{number + 1}"] for number in range(bins)], float)
     return np.array(table["Z_MID"], float), density
 
 
-def _quantities(extension: Any) -> tuple[Any, Any]:
+def _quantities(extension: "BinTableHDU") -> tuple[str, str]:
     return extension.header.get("QUANT1"), extension.header.get("QUANT2")
 
 
-def _kernels(table: Any) -> set[str]:
+def _kernels(table: "BinTableHDU") -> set[str]:
     return {table.header[f"KERNEL_{i}"].upper() for i in (1, 2)}
 
 
-def _column_names(extension: Any) -> list[str]:
+def _column_names(extension: "BinTableHDU") -> list[str]:
     return [name.upper() for name in extension.header["TTYPE*"].values()]
 
 
-def _points(file: Path, table: Any, unit: str | None) -> list[Point]:
+def _points(file: Path, table: "BinTableHDU", unit: str | None) -> list[DataPoint]:
     statistic, rows = STATISTICS[_quantities(table)], table.data
     if (windows := table.header.get("WINDOWS", "SAMPLE")) != "SAMPLE":
         raise InputError(f"{file} has windows of the type {windows}. Convert it to SACC.")
@@ -130,11 +151,11 @@ def _points(file: Path, table: Any, unit: str | None) -> list[Point]:
         factor = 1 if statistic == "C_ell" else _arcmin_in(file, own, unit)
         return (factor * rows[column].astype(float)).tolist()
 
-    limits: Any = [None] * len(rows)
+    limits: Iterable[tuple[float, float] | None] = [None] * len(rows)
     if "ANGLEMIN" in _column_names(table):
         limits = zip(scales("ANGLEMIN"), scales("ANGLEMAX"), strict=True)
     columns = rows["BIN1"].tolist(), rows["BIN2"].tolist(), scales("ANG"), limits
-    return [Point(statistic, *row) for row in zip(*columns, strict=True)]
+    return [DataPoint(statistic, *row) for row in zip(*columns, strict=True)]
 
 
 def _arcmin_in(file: Path, own: str | None, given: str | None) -> float:

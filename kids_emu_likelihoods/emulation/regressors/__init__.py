@@ -12,10 +12,13 @@ from .pico import Pico
 
 
 class Regressor(Protocol):
-    """A frozen dataclass of arrays. Those that know their errors also have `variance(x)`."""
+    """A trained map from inputs to outputs, held in a frozen dataclass of arrays.
+
+    Those that know their errors also have `variance(x)`.
+    """
 
     def __call__(self, x: Array) -> Array:
-        """The prediction for one point, or for each row of `x`."""
+        """Predict the outputs, of shape (..., outputs), at `x` of shape (..., inputs)."""
 
 
 Fitter = Callable[[Array, Array], Regressor]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, xp
 from .gp import GaussianProcess, trend_terms
 
 # The most certain expert alone; their product; or the Bayesian committee machine.
@@ -14,7 +14,7 @@ POINTS_PER_EXPERT = 400
 
 @dataclass(frozen=True)
 class Committee:
-    """Zero-mean experts on clusters of the points, about one shared trend and kernel."""
+    """Zero-mean GPs, each an expert on a cluster of points, about one shared trend and kernel."""
 
     rule: str
     centre: Array
@@ -23,6 +23,10 @@ class Committee:
 
     @classmethod
     def fit(cls, x: Array, y: Array, *, rule: str) -> "Committee":
+        """Train a committee on `x` of shape (points, inputs) and `y` of shape (points, outputs).
+
+        `rule` is the one of `RULES` by which the experts' predictions are combined.
+        """
         from sklearn.cluster import KMeans
 
         some = np.random.default_rng(0).permutation(len(x))[:POINTS_PER_EXPERT]
@@ -40,17 +44,19 @@ class Committee:
         return cls(rule, pilot.centre, trend, experts)
 
     def __call__(self, x: Array) -> Array:
+        """Predict the outputs, of shape (..., outputs), at `x` of shape (..., inputs)."""
         votes, precision = self._votes(x)
         combined = sum(vote * expert(x) for vote, expert in zip(votes, self.experts, strict=True))
         return trend_terms(x - self.centre, 2) @ self.trend + combined / precision
 
     def variance(self, x: Array) -> Array:
+        """Compute the predictive variance at `x`, of shape (..., outputs)."""
         return np.mean([expert.amplitudes for expert in self.experts], axis=0) / self._votes(x)[1]
 
     def _votes(self, x: Array) -> tuple[Array, Array]:
         """Each expert's precision and the committee's, in units of the prior's."""
-        votes = 1 / np.array([expert.unit_variance(x) for expert in self.experts])[..., None]
+        votes = 1 / xp.stack([expert.unit_variance(x) for expert in self.experts])[..., None]
         if self.rule == "single_expert":
-            votes *= votes == votes.max(axis=0)
+            votes = votes * (votes == votes.max(axis=0))
         # The product counts the prior once for each expert, and the BCM corrects that.
         return votes, votes.sum(axis=0) - (len(votes) - 1) * (self.rule == "bcm")

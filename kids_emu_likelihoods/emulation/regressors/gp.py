@@ -8,47 +8,31 @@ one row of kernel values predicts them all.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve, lapack
 from scipy.spatial.distance import cdist
 
-from ...arrays import Array
-from ...jets import Jet
-from ...numbers import joined
+from ...arrays import Array, xp
 
 LN_LENGTH_LIMITS = (-2.5, 6.0)  # in standard deviations of the input
 LN_NUGGET_LIMITS = (-23.0, 0.0)
 # The kernel is tuned on this many outputs, so the important ones should come first.
 LEADING_OUTPUTS = 20
 MOST_POINTS_TUNED = 1500
-ONE = np.ones(1)
 
 
 class Kernel(NamedTuple):
-    """A correlation as a function of the squared scaled distance s, −2 d/ds of it, and d²/ds²."""
+    """A correlation as a function of the squared scaled distance s, and −2 d/ds of it."""
 
     value: Callable[[Array], Array]
-    decline: Callable[[Array], Array]
-    curvature: Callable[[Array], Array]
-
-    def __call__(self, s: Any) -> Any:
-        if type(s) is not Jet:
-            return self.value(s)
-        at = s.value
-        return s.chain(self.value(at), -0.5 * self.decline(at), lambda: self.curvature(at))
+    decline: Callable[[Array], Array]  # for training
 
 
 def _matern(s: Array) -> Array:
-    r = np.sqrt(np.abs(s))
-    value = r * (1 / 15)
-    value += 0.4
-    value *= s
-    value += r
-    value += 1
-    value /= np.exp(r)
-    return value
+    r = xp.sqrt(xp.maximum(s, 1e-30))  # rounding can take s below zero, where r has no slope
+    return (1 + r + s * (0.4 + r / 15)) * xp.exp(-r)
 
 
 def _matern_decline(s: Array) -> Array:
@@ -56,26 +40,19 @@ def _matern_decline(s: Array) -> Array:
     return (0.2 + 0.2 * r + s / 15) * np.exp(-r)
 
 
-def _matern_curvature(s: Array) -> Array:
-    r = np.sqrt(np.abs(s))
-    return (1 + r) / 60 * np.exp(-r)
-
-
 def _squared_exponential(s: Array) -> Array:
-    return np.exp(-0.5 * s)
+    return xp.exp(-0.5 * s)
 
 
 KERNELS = {
-    "squared_exponential": Kernel(
-        _squared_exponential, _squared_exponential, lambda s: _squared_exponential(s) / 4
-    ),
-    "matern": Kernel(_matern, _matern_decline, _matern_curvature),  # ν = 7/2
+    "squared_exponential": Kernel(_squared_exponential, _squared_exponential),
+    "matern": Kernel(_matern, _matern_decline),  # ν = 7/2
 }
 
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    """A trained GP."""
+    """A trained Gaussian process with a polynomial trend, and one kernel for all outputs."""
 
     kernel: str
     order: int  # of the trend, up to 2; -1 for a GP of zero mean
@@ -90,7 +67,17 @@ class GaussianProcess:
     def fit(
         cls, x: Array, y: Array, *, kernel: str = "matern", order: int = 2
     ) -> "GaussianProcess":
-        """Train on rows of `x` and `y`, maximising the marginal likelihood."""
+        """Train a GP, with the length scales and nugget that maximise the marginal likelihood.
+
+        Parameters
+        ----------
+        x, y
+            The training set, of shapes (points, inputs) and (points, outputs).
+        kernel
+            One of `KERNELS`.
+        order
+            The trend's degree, up to 2, or −1 for a GP of zero mean.
+        """
         from scipy.optimize import minimize
 
         some = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS_TUNED]
@@ -111,7 +98,11 @@ class GaussianProcess:
     def condition(
         cls, x: Array, y: Array, lengths: Array, nugget: float, *, kernel: str, order: int
     ) -> "GaussianProcess":
-        """Train with the kernel's hyperparameters given."""
+        """Train a GP as `fit` does, but with the kernel's hyperparameters given.
+
+        `lengths` has the shape (inputs,) and the units of `x`. `nugget` is added to the diagonal of
+        the correlation matrix.
+        """
         centre = x.mean(axis=0)
         factor, trend = _training_matrices(x - centre, lengths, nugget, kernel, order)
         projected = cho_solve((factor, True), trend)
@@ -122,25 +113,26 @@ class GaussianProcess:
         return cls(kernel, order, lengths, nugget, centre, x - centre, weights, amplitudes)
 
     def __call__(self, x: Array) -> Array:
-        """The predictive mean, for one point or for each row of `x`."""
-        return self.basis(x).dot(self.weights)
+        """Compute the predictive mean, of shape (..., outputs), at `x` of shape (..., inputs)."""
+        return self.basis(x) @ self.weights
 
     def variance(self, x: Array) -> Array:
-        """The predictive variance of each output."""
+        """Compute the predictive variance at `x`, of shape (..., outputs)."""
         return self.unit_variance(x)[..., None] * self.amplitudes
 
     def unit_variance(self, x: Array) -> Array:
-        """The predictive variance as a share of the prior's. It is the same for all outputs."""
+        """Compute the predictive variance over the prior's, which is the same for all outputs."""
         rotation, signs = self._uncertainty
-        return np.maximum(1 - (self.basis(x).dot(rotation) ** 2).dot(signs), self.nugget)
+        return xp.maximum(1 - (self.basis(x) @ rotation) ** 2 @ signs, self.nugget)
 
     def basis(self, x: Array) -> Array:
-        """The kernel's value at each training point, and then the terms of the trend."""
-        offsets: Any = x - self.centre
-        join: Any = np.concatenate if getattr(offsets, "ndim", 0) == 1 else joined
-        terms = join((ONE, offsets, offsets * offsets))
-        values = KERNELS[self.kernel](terms.dot(self._to_distances))
-        return join((values, terms[..., : len(self.weights) - len(self.inputs)]))
+        """Evaluate the functions that `weights` multiply, with shape (..., len(weights)).
+
+        They are the kernel between `x` and each training point, and then the terms of the trend.
+        """
+        terms = trend_terms(x - self.centre, 2)
+        values = KERNELS[self.kernel].value(terms @ self._to_distances)
+        return xp.concatenate([values, terms[..., : len(self.weights) - len(self.inputs)]], axis=-1)
 
     @cached_property
     def _to_distances(self) -> Array:
@@ -167,9 +159,9 @@ class GaussianProcess:
 
 
 def trend_terms(x: Array, order: int) -> Array:
-    """1, x and x², up to `order`."""
-    terms = [x[..., :0], np.ones_like(x[..., :1]), x, x**2]
-    return np.concatenate(terms[: order + 2], axis=-1)
+    """Join 1, x and x², up to the degree `order`, along the last axis of `x`."""
+    terms = [x[..., :0], np.ones((*x.shape[:-1], 1)), x, x * x]
+    return xp.concatenate(terms[: order + 2], axis=-1)
 
 
 def _training_matrices(

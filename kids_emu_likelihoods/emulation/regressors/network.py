@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, xp
 
 HIDDEN_LAYERS = (48, 48)
 ITERATIONS = 3000
@@ -20,6 +20,7 @@ class Network:
 
     @classmethod
     def fit(cls, x: Array, y: Array) -> "Network":
+        """Train a network on `x` of shape (points, inputs) and `y` of shape (points, outputs)."""
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPRegressor
 
@@ -44,6 +45,7 @@ class Network:
         return cls(weights, biases)
 
     def __call__(self, x: Array) -> Array:
+        """Predict the outputs, of shape (..., outputs), at `x` of shape (..., inputs)."""
         for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            x = np.tanh(x.dot(weights) + biases)
-        return x.dot(self.weights[-1]) + self.biases[-1]
+            x = xp.tanh(x @ weights + biases)
+        return x @ self.weights[-1] + self.biases[-1]

@@ -5,7 +5,7 @@ from math import comb
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, xp
 
 HIGHEST_DEGREE = 4
 POINTS_PER_TERM = 2.5
@@ -13,7 +13,7 @@ POINTS_PER_TERM = 2.5
 
 @dataclass(frozen=True)
 class Pico:
-    """Each point takes the polynomial of the nearest cluster, so there are steps between them."""
+    """A polynomial for each cluster of points. The nearest one is used, so the result has steps."""
 
     centre: Array
     scale: Array
@@ -23,7 +23,10 @@ class Pico:
 
     @classmethod
     def fit(cls, x: Array, y: Array) -> "Pico":
-        """The highest degree, and then the most clusters, that the points can determine."""
+        """Fit polynomials to `x` of shape (points, inputs) and `y` of shape (points, outputs).
+
+        They have the highest degree, and then the most clusters, that the points can determine.
+        """
         from sklearn.cluster import KMeans
         from sklearn.preprocessing import PolynomialFeatures
 
@@ -46,7 +49,10 @@ class Pico:
         )
 
     def __call__(self, x: Array) -> Array:
+        """Predict the outputs, of shape (..., outputs), at `x` of shape (..., inputs)."""
         unit = ((x - self.centre) / self.scale)[..., None, :]
         nearest = ((unit - self.clusters) ** 2).sum(axis=-1).argmin(axis=-1)
-        terms = np.prod(unit**self.powers, axis=-1)
-        return (terms[..., None, :] @ self.coefficients[nearest])[..., 0, :]
+        ladder = xp.stack([unit[..., 0, :] ** n for n in range(HIGHEST_DEGREE + 1)], axis=-2)
+        terms = ladder[..., self.powers, np.arange(len(self.centre))].prod(axis=-1)
+        coefficients = xp.take(self.coefficients, nearest, axis=0)
+        return (terms[..., None, :] @ coefficients)[..., 0, :]

@@ -1,0 +1,1 @@
+"""Running the models under JAX: compilation, its cache, and calls back to Python."""

@@ -1,1 +1,0 @@
-"""The likelihood that simulation-based inference learns. Using it needs only NumPy and SciPy."""

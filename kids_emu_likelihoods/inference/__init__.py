@@ -1,0 +1,1 @@
+"""The posterior as a pure function: priors, compression, best fits and sampling."""

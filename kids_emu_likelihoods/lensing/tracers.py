@@ -1,0 +1,51 @@
+"""Tracers: how a sample of galaxies sees the matter along the line of sight."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from .limber import Lightcone, Limber
+from .redshifts import Sources
+
+
+class Kernels(NamedTuple):
+    """Radial kernels, each of shape (bins, shells), scaled so that C_ℓ = Σ_shells K_i K_j P.
+
+    With realisations of n(z), those make a leading axis.
+    """
+
+    lensing: Array
+    density: Array  # of the galaxies themselves, which their alignments follow
+
+
+class Shear:
+    """The shapes of the galaxies `sources`, on the shells of `limber`."""
+
+    def __init__(self, sources: Sources, limber: Limber) -> None:
+        self.sources, self.limber = sources, limber
+        self._sum_beyond = np.tri(len(limber.edges) - 1, len(limber.z))
+        self._unshifted = self._galaxies(np.zeros(sources.bins))
+
+    def kernels(self, cone: Lightcone, shifts: Array | None = None) -> Kernels:
+        """Compute each bin's kernels.
+
+        The lensing efficiency is q(χ) = ∫_χ dχ′ n(χ′) (1 − χ/χ′).
+
+        Parameters
+        ----------
+        cone
+            The cosmology along the line of sight.
+        shifts
+            How far each bin's n(z) moves up in redshift, of shape (bins,).
+        """
+        near = len(self.limber.z)
+        share, beyond = self._unshifted if shifts is None else self._galaxies(shifts)
+        efficiency = beyond[..., :near] - cone.chi[:near] * ((share / cone.chi) @ self._sum_beyond)
+        return Kernels(cone.lensing * efficiency, cone.density * share[..., :near])
+
+    def _galaxies(self, shifts: Array) -> tuple[Array, Array]:
+        """The share of each bin's galaxies in each shell, and beyond its near edge."""
+        beyond = self.sources.fraction_beyond(self.limber.edges, shifts)
+        beyond = beyond / beyond[..., :1]
+        return beyond[..., :-1] - beyond[..., 1:], beyond

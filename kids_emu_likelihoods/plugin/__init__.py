@@ -1,0 +1,1 @@
+"""Cobaya's theories and likelihoods: thin adapters, which hold the only state that changes."""

@@ -1,0 +1,1 @@
+"""Files, options, covariances and jobs, which every other part uses."""

@@ -1,0 +1,158 @@
+"""`Posterior` for other samplers: gradients, JAX's transformations, and the unit cube."""
+
+import math
+
+import jax
+import numpy as np
+import pytest
+from helpers import example, only, uniform
+from scipy import stats
+
+from kids_emu_likelihoods import Posterior
+from kids_emu_likelihoods.errors import InputError
+
+pytestmark = pytest.mark.compiled
+
+
+def near(posterior, count=3):
+    model, random = posterior.model, np.random.default_rng(1)
+    return np.array([model.get_valid_point(100, random_state=random)[0] for _ in range(count)])
+
+
+def assert_cobayas(posterior, tolerance=1e-5):
+    """The value is Cobaya's, and the gradient that of five-point differences of Cobaya's."""
+    (point,), logpost = near(posterior, 1), posterior.model.logpost
+    widths = np.minimum(posterior.density.parameters.widths, 0.3 * np.abs(point) + 1e-4)
+    expected = [
+        (
+            8 * (logpost(point + h) - logpost(point - h))
+            - logpost(point + 2 * h)
+            + logpost(point - 2 * h)
+        )
+        / 0.24
+        for h in np.diag(0.02 * widths)
+    ]
+    value, gradient = posterior.value_and_gradient(point)
+    assert value == pytest.approx(logpost(point), abs=1e-5)
+    np.testing.assert_allclose(gradient * widths, expected, atol=tolerance * np.abs(expected).max())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "theory"),
+    [("quickstart", "MopedEmulator"), ("kv450", "Emulator"), ("kids1000_cosebis", "Emulator")],
+)
+def test_the_gradient_of_each_yaml(request, name, theory):
+    if name.startswith("k"):
+        request.getfixturevalue(f"{name.split('_')[0]}_data")
+    info = example(name)
+    info["theory"] = {f"kids_emu_likelihoods.{theory}": only(info["theory"])}
+    assert_cobayas(Posterior(info))
+
+
+@pytest.mark.slow
+def test_the_gradient_of_an_average_over_nz(kids450_data):
+    info = example("kids450")
+    info["likelihood"] = {"kids_emu_likelihoods.KiDS450": {"nz_average": 5}}
+    assert_cobayas(Posterior(info))
+
+
+@pytest.mark.slow
+def test_bao_is_traced_and_other_packages_supernovae_are_called_back(kv450_data, cobaya_packages):
+    info = example("multiprobe", packages_path=cobaya_packages)
+    posterior = Posterior(info)
+    assert not posterior.density.untraced
+    assert_cobayas(posterior)
+
+    info = example("jla_binned", packages_path=cobaya_packages, likelihood={"sn.union3": None})
+    posterior = Posterior(info)
+    assert posterior.density.untraced
+    assert_cobayas(posterior, 1e-4)
+    points = near(posterior)
+    expected = [posterior(point) for point in points]
+    np.testing.assert_allclose(posterior.value_and_gradient(points)[0], expected, rtol=1e-9)
+
+
+def test_priors_and_functions_of_every_kind():
+    info = example("jla_binned")
+    info["likelihood"]["takes"] = "lambda a, b: 0"
+    info["params"] |= {
+        "a": {"prior": {"dist": "loguniform", "a": 0.1, "b": 10}, "ref": 2},
+        "b": {"prior": {"dist": "lognorm", "s": 0.5}, "ref": 1.2},
+        "c": {"prior": {"dist": "beta", "a": 2, "b": 3, "min": 1, "max": 4}, "ref": 2},
+        "d": {"prior": {"dist": "halfnorm", "scale": 2}, "ref": 1},
+        "e": {"value": lambda a, b: math.sin(a) if b > 1 else a},
+        "f": {"derived": "lambda Omega_m, c: np.sqrt(Omega_m * c)"},
+    }
+    info["prior"] = {"ring": "lambda a, d: stats.norm.logpdf(np.hypot(a, d), 2, 0.5)"}
+    info["likelihood"]["mine"] = "lambda e, c, d: -(e * c - d) ** 2"
+    info["likelihood"]["on_f"] = {
+        "external": "lambda _self: -_self.provider.get_param('H0') * 1e-3"
+    }
+    info["likelihood"]["on_f"]["requires"] = ["H0"]
+    assert_cobayas(Posterior(info))
+
+
+@pytest.fixture(scope="module")
+def supernovae():
+    info = example("jla_binned")
+    info["params"]["x"] = {"prior": {"dist": "norm", "loc": 1, "scale": 2}, "drop": True}
+    info["params"]["y"] = "lambda x: x"
+    info["likelihood"]["takes"] = "lambda y: 0"
+    info["prior"] = {"tilt": "lambda x: 0.1 * x"}
+    return Posterior(info)
+
+
+@pytest.mark.parametrize("double", [False, True])
+def test_jax_can_transform_it_in_either_precision(supernovae, double):
+    points = near(supernovae).astype(np.float32).astype(float)
+    values, gradients = supernovae.value_and_gradient(points)
+    with jax.enable_x64(double):
+        found = jax.jit(jax.vmap(jax.value_and_grad(supernovae.log_density)))(points)
+    np.testing.assert_allclose(found[0], values, rtol=1e-12 if double else 2e-7)
+    np.testing.assert_allclose(found[1], gradients, rtol=1e-9 if double else 2e-7)
+    assert supernovae.log_density(points[0]) == pytest.approx(supernovae(points[0]), rel=1e-12)
+
+
+def test_beyond_the_prior_it_is_minus_infinity_with_no_slope(supernovae):
+    point = near(supernovae, 1)[0] * [30, *[1] * (len(supernovae.names) - 1)]
+    value, gradient = supernovae.value_and_gradient(point)
+    assert (
+        value
+        == supernovae.log_likelihood(point)
+        == supernovae.log_likelihood([point])[0]
+        == -np.inf
+    )
+    assert not gradient.any()
+    with jax.enable_x64(True):
+        assert np.isfinite(jax.grad(supernovae.log_density)(point)).all()
+
+
+def test_the_unit_cube_gives_the_prior_and_the_likelihood_the_rest(supernovae):
+    cube = np.random.default_rng(0).uniform(size=(50, len(supernovae.names)))
+    points, x = supernovae.prior_transform(cube), supernovae.names.index("x")
+    np.testing.assert_allclose(points[:, x], stats.norm.ppf(cube[:, x], 1, 2))
+    results = [supernovae.model.logposterior(point) for point in points]
+    expected = [one.logpost - one.logpriors[0] for one in results]
+    np.testing.assert_allclose(supernovae.log_likelihood(points), expected, rtol=1e-9)
+    np.testing.assert_allclose([supernovae.log_likelihood(p) for p in points], expected, rtol=1e-9)
+    with pytest.raises(InputError, match="from 0 to 1"):
+        supernovae.prior_transform(2 * cube)
+
+
+def test_class_is_called_back(classy):
+    info = example("jla_binned")
+    emulated = Posterior(info)
+    exact = Posterior(info | {"theory": {"kids_emu_likelihoods.CLASS": only(info["theory"])}})
+    (point,) = near(emulated, 1)
+    np.testing.assert_allclose(exact.gradient(point), emulated.gradient(point), rtol=5e-3)
+
+
+def test_a_prior_past_the_trained_ranges_is_rejected_when_asked():
+    info = example("quickstart")
+    only(info["theory"])["outside"] = "reject"
+    info["params"]["h"] = uniform(0.3, 1) | {"ref": 0.7}
+    posterior = Posterior(info)
+    points = np.repeat(near(posterior, 1), 2, axis=0)
+    points[1, posterior.names.index("h")] = 0.4
+    assert np.isfinite(posterior(points)).tolist() == [True, False]
