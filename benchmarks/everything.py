@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SCRIPTS = "versions doors steps derivatives sizes chains memory threads regressors photometry sbi"
+SCRIPTS = "versions doors steps derivatives sizes samplers memory threads regressors photometry sbi"
 
 for name in SCRIPTS.split():
     print(f"\n{name}.py", flush=True)

@@ -16,7 +16,7 @@ VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 MPI = ["mpiexec", "--bind-to", "none", "--oversubscribe", "-n", str(os.cpu_count())]
 
 info = yaml_load(examples()["kv450"])
-info["sampler"]["mcmc"] |= {"max_samples": 5000, "seed": 0, "measure_speeds": False}
+info["sampler"] = {"mcmc": {"max_samples": 5000, "seed": 0, "measure_speeds": False}}
 default = {name: value for name, value in os.environ.items() if name not in VARIABLES}
 with tempfile.TemporaryDirectory() as folder:
     Path(folder, "run.yaml").write_text(yaml_dump(info))

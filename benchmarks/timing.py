@@ -32,7 +32,8 @@ def example_info(name, theory="Emulator", **likelihood_options):
     """A shipped yaml, on any of the theories."""
     from cobaya.yaml import yaml_load_file
 
-    info = yaml_load_file(str(Path(__file__).resolve().parents[1] / "yaml" / f"{name}.yaml"))
+    root = os.environ.get("BENCHMARKED_CHECKOUT") or Path(__file__).resolve().parents[1]
+    info = yaml_load_file(str(Path(root, "yaml", f"{name}.yaml")))
     (options,) = info["theory"].values()
     info["theory"] = {f"kids_emu_likelihoods.{theory}": options}
     info["likelihood"] = {n: (o or {}) | likelihood_options for n, o in info["likelihood"].items()}

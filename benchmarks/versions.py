@@ -1,6 +1,6 @@
 """This checkout beside an earlier commit and the peers. Run: python benchmarks/versions.py [COMMIT]
 
-Each version runs in a process of its own, on this checkout's yamls.
+Each version runs in a process of its own, on its own yamls.
 """
 
 from timing import example_info, example_model, nuisance_steps, seconds_each, valid_points  # isort: skip
@@ -64,7 +64,7 @@ def of_posterior(posterior):
 
 def start_up(folder, environment):
     """The seconds and MB of `cobaya-run` on KV-450 for one point, with a cold cache and a warm."""
-    run = example_info("kv450") | {"sampler": {"evaluate": None}, "output": None}
+    run = example_info("kv450") | {"sampler": {"evaluate": None}, "output": "run", "force": True}
     Path(folder, "run.yaml").write_text(yaml_dump(run))
     command, found = [sys.executable, "-m", "cobaya", "run", "run.yaml"], []
     for _ in ("cold", "warm"):
@@ -84,6 +84,7 @@ def main(commit):
         for label, source in (("this checkout", ROOT), (commit, earlier)):
             with tempfile.TemporaryDirectory() as cache:
                 own = os.environ | {"PYTHONPATH": str(source), "KIDS_EMU_CACHE": cache}
+                own["BENCHMARKED_CHECKOUT"] = str(source)
                 subprocess.run([sys.executable, "-m", "compileall", "-q", source], check=True)
                 print(f"Start-up of {label}: {start_up(cache, own)}", flush=True)
                 output = subprocess.check_output([sys.executable, __file__, "--json"], env=own)

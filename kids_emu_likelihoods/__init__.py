@@ -17,6 +17,7 @@ _MODULES = {
     "JLABinned": "plugin.likelihoods.jla_binned",
     "CosmicShear": "plugin.likelihoods.cosmic_shear",
     "NeuralLikelihood": "plugin.likelihoods.neural",
+    "Sampler": "plugin.sampler",
     "Posterior": "inference.posterior",
     "PowerSpectrum": "analysis.power_spectrum",
     "ShearSpectra": "analysis.spectra",

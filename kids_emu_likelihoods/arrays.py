@@ -7,6 +7,7 @@ suits start-up, CLASS's worker processes, and whatever a run fixes.
 
 from collections.abc import Callable
 from functools import reduce
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,11 @@ xp = _Namespace()
 def vector(*numbers: float) -> Array:
     """Put `numbers` into an array of shape (len(numbers),)."""
     return xp.asarray(numbers, dtype=float)
+
+
+def ndtr(x: Array) -> Array:
+    """Compute the probability that a unit Gaussian lies below `x`, which may be traced."""
+    return import_module("jax.scipy.special" if is_traced(x) else "scipy.special").ndtr(x)
 
 
 def spline_matrix(nodes: Array, x: Array) -> Array:

@@ -26,7 +26,10 @@ def isolated(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(socket, "getaddrinfo", loopback_only)
-        patch.setenv("KIDS_EMU_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # The workers of one run share a cache, as several runs of a user would.
+        base = tmp_path_factory.getbasetemp()
+        shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+        patch.setenv("KIDS_EMU_CACHE", str(shared / "cache"))
         patch.setenv("COBAYA_PACKAGES_PATH", str(tmp_path_factory.mktemp("packages")))
         patch.setenv("NO_PROXY", "127.0.0.1")
         if mirror := os.environ.get("KIDS_EMU_DATA"):

@@ -41,6 +41,7 @@ def assert_as_in_a_loop(info):
         np.testing.assert_array_equal(batched, allowed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theory", ["Emulator", "MopedEmulator"])
 @pytest.mark.parametrize("name", ["quickstart", "kv450", "kids450", "kids1000_xi", "jla_binned"])
 def test_each_yaml(request, theory, name):
@@ -73,6 +74,7 @@ def test_a_cosmology_that_is_mostly_fixed(varied):
         posterior(points[:, 1:])
 
 
+@pytest.mark.slow
 def test_supernovae_in_curved_universes_and_beside_shear():
     info = example("jla_binned")
     # Some of these have no big bang.
@@ -83,6 +85,7 @@ def test_supernovae_in_curved_universes_and_beside_shear():
     assert_as_in_a_loop(info)
 
 
+@pytest.mark.slow
 def test_spectra_for_arrays_of_parameters():
     z = np.linspace(0, 2, 100)
     power = PowerSpectrum([0, 1], [0.1, 1, 5], "hmcode2020")

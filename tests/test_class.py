@@ -47,6 +47,7 @@ def test_continued_power_stays_positive_and_fades(boost, steepness):
     np.testing.assert_allclose(continued[-1], np.log1p(boost), rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_power_is_class_own_then_smooth_and_repeatable(classy):
     z = np.linspace(0, 4, 81)
     spectra = Solver(classy.Class, QUICK).spectra(z, K)
@@ -62,6 +63,7 @@ def test_power_is_class_own_then_smooth_and_repeatable(classy):
     )
 
 
+@pytest.mark.slow
 def test_boost_is_smooth_down_to_amplitudes_where_class_has_none(classy):
     spectra = [
         Solver(classy.Class, QUICK | {"ln_A_s_1e10": ln_A}).spectra(np.array([0, 1.0]), K)
@@ -71,6 +73,7 @@ def test_boost_is_smooth_down_to_amplitudes_where_class_has_none(classy):
     assert np.abs(np.diff([s.ln_boost for s in spectra], 2, axis=0)).max() < 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("omega_cdm", "ln_A", "n_s"), [(0.01, 1.7, 0.7), (0.99, 5, 1.3)])
 def test_corners_of_a_wide_prior(classy, omega_cdm, ln_A, n_s):
     corner = {"omega_cdm": omega_cdm, "ln_A_s_1e10": ln_A, "n_s": n_s, "shear_A_IA": 0}
@@ -79,6 +82,7 @@ def test_corners_of_a_wide_prior(classy, omega_cdm, ln_A, n_s):
     )
 
 
+@pytest.mark.slow
 def test_equivalent_parameters_and_aliases(classy):
     derived = dict.fromkeys(["omega_cdm", "h", "sigma8", "ln_A_s_1e10", "A_s"])
     given = {"omegam": uniform(0.2, 0.4), "H0": 70, "S8": 0.8, "omegabh2": 0.022, "ns": 0.96}
@@ -95,12 +99,14 @@ def test_equivalent_parameters_and_aliases(classy):
     assert fast["logpost"] == pytest.approx(exact["logpost"], abs=0.05)
 
 
+@pytest.mark.slow
 def test_stock_classy_keeps_a_sampled_omegam(classy):
     params = without(PLANCK, ["omega_cdm"]) | {"omegam": uniform(0.2, 0.4), "shear_A_IA": 0}
     run = model({"classy": {"extra_args": SETTINGS}}, SIMULATED, params)
     assert "omegam" in only(run.theory).input_params
 
 
+@pytest.mark.slow
 def test_physics_cannot_be_contradicted(classy):
     with pytest.raises(LoggedError, match=r"has m_ncdm = 0\.06"):
         model({"CLASS": HMCODE}, SIMULATED, PLANCK | {"m_ncdm": 0.1})
@@ -112,6 +118,7 @@ def test_a_point_that_class_cannot_compute_is_rejected_aloud(classy, caplog):
     assert "where CLASS fails" in caplog.text
 
 
+@pytest.mark.slow
 def test_densities_as_derived_parameters_and_a_dropped_omegam(classy):
     """The user's `omegam` leaves out the neutrinos here, and must not reach the projection."""
     params = PLANCK | {
@@ -127,6 +134,7 @@ def test_densities_as_derived_parameters_and_a_dropped_omegam(classy):
     assert fast.loglike == pytest.approx(exact.loglike, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_point_where_hmcode_breaks_down_is_rejected_aloud(classy, caplog):
     negative_dark_energy = {"omega_cdm": 0.3, "h": 0.55, "w0_fld": -0.65, "wa_fld": -0.7}
     settings = {"hmcode_version": "2020_baryonic_feedback", "Omega_Lambda": 0}

@@ -1,4 +1,4 @@
-"""What `cobaya_hooks` assumes of Cobaya. A failure here means that Cobaya has changed."""
+"""What `plugin/hooks.py` assumes of Cobaya. A failure here means that Cobaya has changed."""
 
 import inspect
 
@@ -36,14 +36,17 @@ def test_a_run_with_none_of_our_components_is_left_alone():
 
 def test_the_order_of_functions_and_of_components():
     params = {
-        "h": "lambda H: H / 100",
-        "H": {"value": "lambda x: 70 + x", "drop": True},
+        "omega_b": "lambda h: h / 30",
+        "h": "lambda x: 0.6 + x / 5",
         "x": uniform(0, 1),
     }
     params |= {"Omega_m": None, "twice": {"derived": "lambda Omega_m: 2 * Omega_m"}}
     run = model({"Emulator": {}}, {"JLABinned": {}, "other": "lambda x: -x"}, params)
     inputs, derived = hooks.parameter_functions(run)
-    assert [(name, names) for name, (_, names) in inputs.items()] == [("H", ["x"]), ("h", ["H"])]
+    assert [(name, names) for name, (_, names) in inputs.items()] == [
+        ("h", ["x"]),
+        ("omega_b", ["h"]),
+    ]
     assert derived["twice"][0](Omega_m=1) == 2
 
     supernovae, other = run.likelihood.values()

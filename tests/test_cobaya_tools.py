@@ -25,6 +25,7 @@ def cobaya(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_the_minimiser_copes_with_a_best_fit_on_the_edge_of_bounds(kids450_data):
     info = example("kids450")
     found = run(info | {"sampler": {"minimize": {"seed": 0}}})[1].products()["minimum"]
@@ -38,7 +39,7 @@ def test_the_minimiser_copes_with_a_best_fit_on_the_edge_of_bounds(kids450_data)
     start = (model.prior.reference(random_state=0) - low) / (high - low)
     edges = [(1e-9, 1 - 1e-9)] * len(low)
     best = minimize(lambda u: -model.logpost(low + u * (high - low)), start, bounds=edges)
-    assert found["minuslogpost"] < best.fun - np.log(3.3 / 1.8) + 0.3
+    assert found["minuslogpost"] < best.fun - np.log(3.3 / 6.6) + 0.3
 
 
 def test_polychord_gives_the_evidence():
@@ -49,6 +50,7 @@ def test_polychord_gives_the_evidence():
     assert found["logZ"] == pytest.approx(-19.61, abs=4 * found["logZstd"])
 
 
+@pytest.mark.slow
 def test_two_mpi_ranks_resume(mpiexec):
     lengths = []
     for samples in (200, 400):

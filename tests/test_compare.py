@@ -42,9 +42,7 @@ def shear(theory, output, **options):
         "params": {n: v for n, v in PLANCK.items() if n != "ln_A_s_1e10"}
         | {"S8": uniform(0.5, 1) | {"proposal": 0.02, "ref": 0.76}, "sigma8": None}
         | {"shear_A_IA": uniform(-3, 3) | {"proposal": 0.5}},
-        "sampler": {
-            "mcmc": {"seed": 2, "Rminus1_stop": 0.005, "learn_every": 500, "measure_speeds": False}
-        },
+        "sampler": {"kids_emu_likelihoods.Sampler": {"seed": 1, "effective_samples": 3000}},
         "output": output,
     }
 
@@ -58,6 +56,7 @@ def poor_emulator():
     return "poor.npz"
 
 
+@pytest.mark.slow
 def test_reweighting_passes_reuses_and_overwrites_nothing(classy, capsys):
     command = ["compare", written(supernovae()), "-n", "30"]
     main(command)
@@ -82,6 +81,7 @@ def test_reweighting_passes_reuses_and_overwrites_nothing(classy, capsys):
         main(["compare", written(changed), "--force"])
 
 
+@pytest.mark.slow
 def test_the_evidence_is_the_integral_on_a_grid(classy):
     result = compare(written(supernovae()), samples=20)
     model = run(supernovae(output=None, sampler={"evaluate": None}))[1].model
@@ -90,6 +90,7 @@ def test_the_evidence_is_the_integral_on_a_grid(classy):
     assert result.ln_evidence.value == pytest.approx(np.log(np.mean(np.exp(grid))), abs=0.15)
 
 
+@pytest.mark.slow
 def test_full_runs_a_chain_on_class(classy):
     info = supernovae(sampler={"mcmc": {"seed": 1, "max_samples": 300, "Rminus1_stop": 0}})
     info["params"]["w0_fld"] = -1
@@ -99,6 +100,7 @@ def test_full_runs_a_chain_on_class(classy):
     assert "sn.covmat" in Path("sn_class.input.yaml").read_text()
 
 
+@pytest.mark.slow
 def test_under_mpi(classy, mpiexec):
     code = "from kids_emu_likelihoods.cli import main; main()"
     mpiexec(sys.executable, "-c", code, "compare", written(supernovae()), "-n", "20")
@@ -106,6 +108,7 @@ def test_under_mpi(classy, mpiexec):
     assert Path("sn.2.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_poor_emulator_fails_against_class(classy, capsys):
     info = shear("MopedEmulator", "poor", physics=poor_emulator())
     with pytest.raises(SystemExit) as stop:
@@ -117,6 +120,7 @@ def test_a_poor_emulator_fails_against_class(classy, capsys):
     )
 
 
+@pytest.mark.slow
 def test_two_chains():
     run(shear("Emulator", "good"))
     run(shear("MopedEmulator", "moped"))
@@ -131,6 +135,7 @@ def test_two_chains():
     assert not result.at_edges
 
 
+@pytest.mark.slow
 def test_a_posterior_that_a_trained_range_cuts_fails():
     info = shear("Emulator", "edge", outside="reject")
     info["params"]["h"] = uniform(0.8, 0.95) | {"ref": 0.82, "proposal": 0.02}
@@ -142,6 +147,7 @@ def test_a_posterior_that_a_trained_range_cuts_fails():
     assert "outside: class" in json.loads(Path("edge.compare.json").read_text())["failures"][0]
 
 
+@pytest.mark.slow
 def test_tempered_and_post_processed_chains(classy):
     run(supernovae())
     hot = {"mcmc": MCMC["mcmc"] | {"temperature": 3, "Rminus1_stop": 0.01}}
@@ -156,6 +162,7 @@ def test_tempered_and_post_processed_chains(classy):
     assert compare("hot.post.low", samples=20).passed
 
 
+@pytest.mark.slow
 def test_what_cannot_be_compared():
     run(supernovae())
     run(supernovae(output="short", sampler={"mcmc": {"seed": 1, "max_samples": 60}}))

@@ -12,7 +12,7 @@ from helpers import emulated, example, only
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kids_emu_likelihoods.compiled.differences import curvatures, slopes
+from kids_emu_likelihoods.compiled.differences import differences, one_by_one
 from kids_emu_likelihoods.compiled.functions import Compiled, uncompiled
 from kids_emu_likelihoods.lensing.alignments import NLA, Modes
 from kids_emu_likelihoods.lensing.model import ShearModel
@@ -33,6 +33,7 @@ print(repr(float(value)))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theory", ["Emulator", "MopedEmulator"])
 def test_steps_of_every_kind_give_what_numpy_gives(theory, monkeypatch):
     info = example("quickstart")
@@ -56,6 +57,7 @@ def test_steps_of_every_kind_give_what_numpy_gives(theory, monkeypatch):
         np.testing.assert_allclose(found.derived, plain.derived, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_cache_may_be_damaged_or_unwritable_and_no_setting_changes(tmp_path):
     def step(cache):
         own = os.environ | {"KIDS_EMU_CACHE": str(cache)}
@@ -86,8 +88,9 @@ def test_differences_of_a_quadratic_are_exact_up_to_its_edges(a, b):
         return np.array([x[0] ** 2 + 3 * x[0] * x[1] if inside else -np.inf])
 
     x, steps = np.array([a, b]), np.full(2, 0.01)
-    np.testing.assert_allclose(slopes(function, x, steps), [[2 * a + 3 * b, 3 * a]], atol=1e-9)
-    np.testing.assert_allclose(curvatures(function, x, steps), [[[2, 3], [3, 0]]], atol=1e-6)
+    found = differences(one_by_one(function), x, steps, order=2)
+    np.testing.assert_allclose(found.slopes, [[2 * a + 3 * b, 3 * a]], atol=1e-9)
+    np.testing.assert_allclose(found.curvatures, [[[2, 3], [3, 0]]], atol=1e-6)
 
 
 def test_another_model_of_alignments_may_have_b_modes():

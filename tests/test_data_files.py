@@ -101,6 +101,7 @@ def harmonic(ccl_spectra, kind="galaxy_shear_cl_ee", scale=1):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "name"), [("galaxy_shear_cl_ee", "a.fits"), ("cl_ee", "hdf5.sacc")]
 )
@@ -114,6 +115,7 @@ def test_sacc_band_windows_against_pyccl(ccl_spectra, kind, name):
     np.testing.assert_allclose(np.diag(found.covariance), (0.01 * found.data) ** 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "power"), [("TopHatWindow", 0), ("LogTopHatWindow", -1), ("", 1)])
 def test_sacc_wide_bands_against_pyccl(ccl_spectra, kind, power):
     sacc, content = sacc_with_clustering()
@@ -130,6 +132,7 @@ def test_sacc_wide_bands_against_pyccl(ccl_spectra, kind, power):
         likelihood("data.fits", theta_unit="deg")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("unit", "arcmin"), [(None, 1), ("rad", 10800 / np.pi)])
 def test_sacc_correlations_against_pyccl(ccl_spectra, unit, arcmin):
     sacc, content = sacc_with_clustering()
@@ -286,6 +289,7 @@ def test_files_that_are_missing_cut_short_or_not_fits(survey):
             likelihood(f"{name}.fits")
 
 
+@pytest.mark.slow
 def test_cfhtlens_against_pyccl(cfhtlens):
     with fits.open(cfhtlens) as content:
         nz = content["NZ_SAMPLE"].data
@@ -350,6 +354,7 @@ def nz_table(sources):
     return {"nz_file": "nz.txt", "nz_column": "centres"}
 
 
+@pytest.mark.slow
 def test_a_table_serves_sacc_tracers_with_no_nz(survey):
     saved(sacc_of(survey, ["src0", "src1"], [1, 0], "Misc"))
     with pytest.raises(LoggedError, match=r"no n\(z\).*`nz_file`"):
@@ -358,6 +363,7 @@ def test_a_table_serves_sacc_tracers_with_no_nz(survey):
     assert mismatch(found.prediction() - survey.data, survey.covariance) < 0.003
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["a.fits", "a.hdf5"])
 @pytest.mark.parametrize(
     ("names", "means", "tracer"),
@@ -504,6 +510,7 @@ def test_angles_in_another_unit(theta, factor, names, format):
         likelihood("data.fits", theta_edges="points")
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     S8=st.floats(0.5, 1.15),

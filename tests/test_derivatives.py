@@ -40,6 +40,7 @@ def assert_close(found, expected, tolerance):
     assert (errors <= tolerance * np.abs(expected).reshape(len(found), -1).max(axis=1)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("physics", POINTS)
 def test_power_against_finite_differences(physics):
     power, names, point = (
@@ -67,6 +68,7 @@ def test_power_against_finite_differences(physics):
     assert_close(found.second * scale, second * scale, 1e-5)
 
 
+@pytest.mark.slow
 def test_power_against_class(classy):
     point, physics = POINTS["hmcode2016"], load_emulator("hmcode2016").physics
     found = PowerSpectrum(Z, K).derivatives(**point)
@@ -89,6 +91,7 @@ def test_power_against_class(classy):
     assert_close(found.first / found.value, np.array(expected), 0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["quickstart", "kv450", "kids450", "kids1000_xi"])
 def test_moped_coefficients_against_finite_differences(request, name):
     if name != "quickstart":

@@ -20,6 +20,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_the_python_page(monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
@@ -28,6 +29,13 @@ def test_the_python_page(monkeypatch):
     assert names["EE"].shape == (2, 2, 50)
     assert (names["slope"] > 0).all()
     assert names["fisher_matrix"].shape == 2 * (len(names["moped"].names),)
+
+
+@pytest.mark.slow
+def test_the_samplers_page(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(*blocks("sampler.md", "python"), names := {})
+    assert names["results"]["diagnostics"]["effective_samples"] >= 20_000
 
 
 def test_measuring_a_catalogue(tmp_path, monkeypatch):
@@ -42,6 +50,7 @@ def test_measuring_a_catalogue(tmp_path, monkeypatch):
     assert np.loadtxt("spectra.txt").shape == (15 * 6,)
 
 
+@pytest.mark.slow
 def test_the_options_of_ones_own_survey():
     from_file, _, simulated = map(yaml_load, blocks("your-own-survey.md", "yaml"))
     (options,) = from_file["likelihood"].values()

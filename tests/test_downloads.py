@@ -155,6 +155,7 @@ def cobaya_install(likelihood, packages, **flags):
     return install({"likelihood": block(likelihood)}, path=packages, no_set_global=True, **flags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "likelihood",
     [

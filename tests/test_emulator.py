@@ -103,6 +103,7 @@ def test_without_classy(monkeypatch, theory):
         model(theory, SIMULATED, FIXED)
 
 
+@pytest.mark.slow
 def test_bounds_and_external_priors_count_in_the_range_check():
     params = AS_S8 | {"S8": uniform(0, 13), "omega_cdm": uniform(0.01, 0.99)}
     with pytest.raises(LoggedError, match="prior reaches"):
@@ -135,6 +136,7 @@ def test_the_far_tail_of_a_gaussian_prior_is_rejected_aloud(caplog):
     assert "5σ of an unbounded prior" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theory", ["Emulator", "CLASS"])
 def test_outside_reject(request, theory):
     if theory == "CLASS":
@@ -143,6 +145,7 @@ def test_outside_reject(request, theory):
     assert run.logpost([0.9]) == -np.inf < run.logpost([0.8])
 
 
+@pytest.mark.slow
 def test_outside_class_meets_the_emulator_at_its_edge(classy):
     params = FIXED | {"h": uniform(0.5, 1), "S8": None}
     run = emulator(params, HMCODE | {"outside": "class"})
@@ -152,6 +155,7 @@ def test_outside_class_meets_the_emulator_at_its_edge(classy):
     assert outside.derived == pytest.approx(inside.derived, rel=2e-4)
 
 
+@pytest.mark.slow
 def test_standard_products_match_class(classy):
     z, k = np.array([0, 0.35, 1.1, 2]), np.geomspace(1e-3, 10, 200)
     wanted = {

@@ -14,6 +14,7 @@ def agrees(estimate, truth):
     return np.all(np.abs(estimate.value - np.asarray(truth)) <= 4 * estimate.error + 1e-9)
 
 
+@pytest.mark.slow
 @given(st.floats(-0.4, 0.4), st.floats(0.85, 1.1), st.floats(-3, 3))
 def test_reweighting_one_gaussian_into_another(mean, width, ln_scale):
     x = np.random.default_rng(1).normal(size=(2000, 2))

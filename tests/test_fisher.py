@@ -43,6 +43,7 @@ def slow(monkeypatch):
     monkeypatch.setattr(check, "PATIENCE", -1)
 
 
+@pytest.mark.slow
 def test_a_gaussian_posterior_has_the_chains_errors_and_cobaya_reads_the_covmat():
     info = example("quickstart")
     only(info["likelihood"])["simulate"] |= {"area": 15000, "seed": 1}
@@ -58,6 +59,7 @@ def test_a_gaussian_posterior_has_the_chains_errors_and_cobaya_reads_the_covmat(
     assert 0.15 < len(samples.weights) / samples.weights.sum() < 0.6
 
 
+@pytest.mark.slow
 def test_any_likelihood_with_correlations():
     covariance = [[0.04, 0.05], [0.05, 0.09]]
     info = {
@@ -76,6 +78,7 @@ def test_any_likelihood_with_correlations():
     np.testing.assert_allclose(forecast.covariance, covariance, rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [{"dist": "cauchy"}, {"dist": "t", "df": 2}])
 def test_a_prior_with_no_variance(shape):
     info = example("jla_binned")
@@ -88,6 +91,7 @@ def test_a_prior_with_no_variance(shape):
     assert forecast.sd[1] == pytest.approx(np.cov(w.flat, aweights=weights) ** 0.5, rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_best_fit_on_the_edge_of_bounds(kids450_data):
     info = example("kids450")
     forecast = fisher(written(info))
@@ -108,6 +112,7 @@ def test_one_parameter_and_the_commands_errors(capsys):
         main(["fisher", "run.yaml", "-f", "--params", "S9"])
 
 
+@pytest.mark.slow
 def test_every_kind_of_limit_holds_the_errors_in():
     info = example("quickstart")
     only(info["theory"])["bounds"] = {"Omega_m": [0.27, 0.28], "h": [0.69, 0.71]}
@@ -138,6 +143,7 @@ def test_the_gaussian_between_one_pair_of_walls(log_width, low, pull):
     assert low <= mean[0] <= low + 2
 
 
+@pytest.mark.slow
 def test_a_dark_energy_forecast_has_the_widths_of_its_chain():
     truth = {"S8": 0.8, "omega_cdm": 0.12, "h": 0.68, "log10T_heat_hmcode": 7.8}
     info = example("quickstart")
@@ -155,6 +161,7 @@ def test_a_dark_energy_forecast_has_the_widths_of_its_chain():
     assert by_name(forecast, forecast.best_fit)["wa_fld"] == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.slow
 def test_kv450_has_no_fisher_error_on_omega_m(kv450_data):
     forecast = fisher(written(example("kv450")))
     row = next(line for line in str(forecast).splitlines() if line.startswith("Omega_m"))
@@ -205,3 +212,11 @@ def test_the_steps_follow_a_wall_in_an_external_prior(inside, best):
     forecast = fisher(toy("-((a - 2) ** 2 + (b - 2) ** 2) * 2", wall, **params))
     np.testing.assert_allclose(forecast.best_fit, best, atol=0.015)
     assert np.isnan(forecast.errors[1])
+
+
+def test_a_best_fit_near_the_end_of_a_very_wide_prior_and_no_files_for_a_dict():
+    info = {"likelihood": {"toy": "lambda a: -0.5 * ((a - 0.01) / 0.001) ** 2"}}
+    forecast = fisher(info | {"params": {"a": uniform(0, 1000) | {"ref": 0.01}}})
+    assert forecast.best_fit == pytest.approx(0.01, rel=1e-5)
+    assert forecast.errors == pytest.approx(0.001, rel=0.01)
+    assert not list(Path().iterdir())

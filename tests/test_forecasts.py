@@ -99,6 +99,7 @@ def test_any_binning():
     np.testing.assert_allclose(found.model.survey.points.scale[:3], np.sqrt([5e3, 4e4, 2e5]))
 
 
+@pytest.mark.slow
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=6), st.booleans())
 def test_blocks_are_factorised_as_the_whole_would_be(sizes, stored_dense):
     random, sizes = np.random.default_rng(0), [*sizes, *[30] * 30]
@@ -123,6 +124,7 @@ def test_a_large_survey_of_band_powers_stays_sparse_and_a_larger_is_refused():
         simulate({"nz": nz, "statistic": "cl", "bands": 100}, emulated())
 
 
+@pytest.mark.slow
 def test_spectra_of_a_deep_survey_against_pyccl():
     z, ell = np.linspace(0, 4, 801), np.geomspace(50, 3000, 7)
     nz = np.exp(-0.5 * ((z - np.c_[[0.5, 3.2]]) / np.c_[[0.1, 0.075]]) ** 2)
@@ -154,9 +156,11 @@ def test_spectra_refuse_what_the_emulator_lacks():
         ShearSpectra(z, np.exp(-((z - 6) ** 2)), [100, 1000])(**PLANCK)
 
 
+@pytest.mark.slow
 def test_the_recovery_test_of_the_thesis():
     info = example(
-        "gaussian_bins", sampler={"mcmc": {"seed": 1, "Rminus1_stop": 0.1, "learn_every": "200d"}}
+        "gaussian_bins",
+        sampler={"kids_emu_likelihoods.Sampler": {"seed": 1, "effective_samples": 1000}},
     )
     sampler = run(info)[1]
     samples, likelihood = (
@@ -179,6 +183,7 @@ def test_the_data_follow_the_priors_means_and_unused_options_are_refused():
         model({"Emulator": HMCODE}, {"CosmicShear": options}, PLANCK | {"shear_etaIA": 0})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theory", ["Emulator", "MopedEmulator"])
 def test_two_surveys_keep_their_own_parameters(theory):
     shear = {"class": "kids_emu_likelihoods.CosmicShear", "simulate": True}

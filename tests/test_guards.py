@@ -19,6 +19,7 @@ SPK = {"non_linear_model": "SPkNonLinear", "SPk_feedback": True}
 KIDS = ("kv450", "kids450", "kids1000_xi", "kids1000_cosebis", "kids1000_band_powers")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "extra_args", "params", "feedback"),
     [
@@ -73,6 +74,7 @@ def test_supernovae_are_not_counted_twice(cobaya_packages, tmp_path):
     assert len(swapped.samples(combined=True)) == 2
 
 
+@pytest.mark.slow
 def test_post_knows_our_likelihoods_that_the_chain_keeps(
     cobaya_packages, kv450_data, kids1000_data, tmp_path
 ):
@@ -118,6 +120,7 @@ def test_a_release_beside_its_own_file(kids1000_data, kv450_data, tmp_path, othe
         model({"Emulator": HMCODE}, likelihoods, PLANCK)
 
 
+@pytest.mark.slow
 def test_jla_in_the_runs_packages_path_cannot_change_under_a_chain(jla_partial, tmp_path):
     folder = make_up_jla(jla_partial, tmp_path / "packages") / "JLA"
     info = example("jla", packages_path=str(tmp_path / "packages"), output=str(tmp_path / "c"))
@@ -159,6 +162,7 @@ def as_file(likelihood, path):
     return {"CosmicShear": {"file": str(path), "ell_edges": [20, 3000]}}
 
 
+@pytest.mark.slow
 def test_data_that_are_too_good_for_the_emulator(tmp_path, caplog):
     theory = {"Emulator": {"physics": "hmcode2020"}}
     params = {"S8": uniform(0.6, 1), "omega_cdm": uniform(0.08, 0.2), "h": uniform(0.6, 0.8)}
@@ -224,12 +228,14 @@ def test_simulated_data_have_what_the_run_holds_fixed(physics, extra_args, param
     assert -2 * model(theory, likelihood, TRUTH | params).loglike([0])[0] < 0.01
 
 
+@pytest.mark.slow
 def test_simulated_data_have_a_setting_that_the_trained_physics_lacks(classy):
     likelihood = {"CosmicShear": {"simulate": {"area": 5000, "truth": TRUTH}}}
     run = model({"CLASS": HMCODE | {"extra_args": {"alpha_s": 0.05}}}, likelihood, TRUTH)
     assert -2 * run.loglike([0])[0] < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("code", ["camb", "classy"])
 def test_simulated_data_on_physics_that_no_emulator_has(code):
     pytest.importorskip(code, reason=f"needs {code}")

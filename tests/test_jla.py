@@ -45,6 +45,7 @@ def test_binned_chi2(Omega_m, w, expected):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [{}, {"marginalise": []}, {"marginalise": ["M", "alpha"], "covariance_at": [0.1, 3]}]
 )
@@ -55,6 +56,7 @@ def test_a_batch_is_as_a_loop(packages, options):
     np.testing.assert_allclose(posterior(points), list(map(posterior, points)), rtol=1e-8)
 
 
+@pytest.mark.slow
 def test_the_whole_prior(packages):
     assert sweep("jla", "Emulator", 300, packages_path=str(packages)) > 0.5
 
@@ -95,6 +97,7 @@ def test_a_universe_without_a_big_bang_is_rejected_aloud(caplog):
     assert "no hot big bang" in caplog.text
 
 
+@pytest.mark.slow
 def test_agrees_with_cobaya_over_the_whole_prior(packages):
     shared = {f"{name}_jla": f"lambda jla_{name}: jla_{name}" for name in ("alpha", "beta")}
     likelihoods = {"JLA": {"allow_overlap": True}, "sn.jla": {}}
@@ -122,6 +125,7 @@ def test_sampled_magnitudes(packages, log_det):
     )
 
 
+@pytest.mark.slow
 def test_marginalising_all_four_is_the_gaussian_integral(packages):
     at = {"covariance_at": [0.125, 2.618]}
     marginal = jla(packages, marginalise=["alpha", "beta", "M", "dM"], **at)
@@ -165,6 +169,7 @@ def test_damaged_data(packages, tmp_path, damage, message):
         jla(packages, path=str(tmp_path))
 
 
+@pytest.mark.slow
 def test_the_table_must_be_in_the_order_of_the_matrices(packages, tmp_path):
     file = shutil.copytree(packages / "data/sn_data/JLA", tmp_path / "JLA") / "jla_lcparams.txt"
     heading, *rows = (line.split() for line in file.read_text().splitlines())

@@ -53,6 +53,7 @@ def code(request):
     return request.param
 
 
+@pytest.mark.slow
 def test_the_cmb_spectra_stay_as_they_were(code):
     alone = analysis(code)[0].provider.get_Cl(ell_factor=True)
     spectra = joined(code)[3]
@@ -61,6 +62,7 @@ def test_the_cmb_spectra_stay_as_they_were(code):
     assert change < 0.003
 
 
+@pytest.mark.slow
 def test_each_parameter_reaches_the_code_and_a_nuisance_step_does_not(code, monkeypatch):
     run, point, result, _ = joined(code)
     taken = {name for theory in run.theory.values() for name in theory.input_params}
@@ -72,6 +74,7 @@ def test_each_parameter_reaches_the_code_and_a_nuisance_step_does_not(code, monk
     assert changed == ["kids_emu_likelihoods.CosmicShear"]
 
 
+@pytest.mark.slow
 def test_another_likelihoods_redshifts_change_neither_chi2_nor_sigma8(code):
     z = [0.013, 0.38, 0.51, 0.61, 1.48, 2.33]
     needs = {"Pk_interpolator": {"z": z, "k_max": 1}, "Hubble": {"z": z}, "sigma8_z": {"z": z}}

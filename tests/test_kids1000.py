@@ -71,6 +71,7 @@ def test_each_operator_from_the_official_spectra(kids1000_reference, statistic):
     assert in_sigma(likelihood, ours - official[statistic]) <= 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theory", ["Emulator", "CLASS"])
 @pytest.mark.parametrize(
     ("statistic", "sigma", "chi2"), [("bandpowers", 0.05, 0.4), ("xipm", 0.15, 0.8)]
@@ -95,6 +96,7 @@ def test_chi2_at_the_published_best_fit(kids1000_data, points, statistic, tolera
     assert -2 * run.logposterior([]).loglike == pytest.approx(official["chi2"], abs=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", YAMLS)
 def test_each_yaml_on_both_emulators(kids1000_data, name):
     info = example(name)

@@ -24,6 +24,7 @@ def loglike(run):
     return run.loglike(run.prior.sample(random_state=0)[0] / 3, return_derived=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bins", [3, 2])
 @pytest.mark.parametrize(("theory", "tolerance"), [("Emulator", 0.003), ("CLASS", 0.002)])
 def test_matches_the_release(request, bins, theory, tolerance):
@@ -107,6 +108,7 @@ def test_the_agn_fit_is_refused_with_hmcode_feedback():
         model({"Emulator": {"physics": "hmcode2016"}}, {"KiDS450": {}}, PLANCK | {"c_min": 2.5})
 
 
+@pytest.mark.slow
 def test_three_likelihoods_together_are_each_as_alone(kv450_data):
     likelihoods = {"KiDS450": {}, "KV450": {}, "JLABinned": {}}
     with pytest.raises(LoggedError, match=r"same KiDS galaxies.*allow_overlap"):

@@ -6,6 +6,8 @@ from cobaya import get_model
 from cobaya.log import LoggedError
 from helpers import HMCODE, PLANCK, around, example, mismatch, model, only, reference, uniform
 
+from kids_emu_likelihoods.inference.density import Density
+from kids_emu_likelihoods.inference.table import Table
 from kids_emu_likelihoods.surveys.kv450 import CALIBRATIONS
 
 pytestmark = pytest.mark.usefixtures("kv450_data")
@@ -17,6 +19,7 @@ def kv450(**options):
     return only(model({"Emulator": HMCODE}, {"KV450": options}, FIXED).likelihood)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "theory", "physics", "baryons", "tolerance"),
     [
@@ -76,6 +79,7 @@ def test_a_dropped_bin_takes_its_shift_with_it_and_changes_no_other_point():
     )
 
 
+@pytest.mark.slow
 def test_each_calibration_is_its_own():
     means = []
     for name in CALIBRATIONS:
@@ -101,6 +105,7 @@ def test_bad_options(options, message):
         kv450(**options)
 
 
+@pytest.mark.slow
 def test_stock_classy_and_camb_serve_it(classy):
     pytest.importorskip("camb", reason="needs camb")
     nuisance = NUISANCE | {f"kv450_dz{i}": 0 for i in range(1, 6)}
@@ -120,6 +125,7 @@ def test_stock_classy_and_camb_serve_it(classy):
     assert mismatch(predictions[2] - predictions[0], covariance) < 0.03
 
 
+@pytest.mark.slow
 def test_the_example_gives_the_same_posterior_on_class(classy):
     info = example("kv450")
     swapped = info | {"theory": {"kids_emu_likelihoods.CLASS": only(info["theory"])}}
@@ -132,6 +138,7 @@ def test_the_example_gives_the_same_posterior_on_class(classy):
     assert fast.logpost(point) == exact.logpost(point) == -np.inf
 
 
+@pytest.mark.slow
 def test_the_published_prior_holds_no_false_mode(classy):
     """The emulator's best fits in the outskirts are bad fits, and CLASS agrees."""
     info = example("kv450")
@@ -141,8 +148,9 @@ def test_the_published_prior_holds_no_false_mode(classy):
     fast = get_model(info)
     exact = get_model(info | {"theory": {"kids_emu_likelihoods.CLASS": HMCODE}})
     points = fast.prior.sample(30_000, random_state=0)
-    results = [fast.logposterior(point) for point in points]
-    chi2, S8 = np.transpose([(-2 * result.loglike, result.derived[0]) for result in results])
+    table = Table(Density(fast))
+    found = table.split(table(points))
+    chi2, S8 = -2 * found.ln_likelihoods[:, 0], found.derived[:, 0]
     assert np.isfinite(chi2).all()
     assert S8.min() < 0.05 < 10 < S8.max()
     for outskirts in (S8 < 0.45, S8 > 1.2, points[:, 0] < 0.025):

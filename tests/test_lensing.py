@@ -48,6 +48,7 @@ def test_xi_plus_of_a_gaussian_spectrum():
     np.testing.assert_allclose(found[:6], expected, atol=1e-5 * expected[0])
 
 
+@pytest.mark.slow
 def test_covariance_against_gaussian_realisations():
     """Draw every mode's power in two correlated bins, and transform it to ξ±."""
     statistic, area = correlations(np.array([20.0, 50, 120])), 0.1
@@ -71,6 +72,7 @@ def test_covariance_against_gaussian_realisations():
     assert np.abs((np.cov(xi.T) - expected) / np.outer(sigma, sigma)).max() < 0.1
 
 
+@pytest.mark.slow
 def test_simulated_survey_against_pyccl():
     cosmology, A_IA = emulated(), 1.5
     survey = simulate({}, cosmology, A_IA)

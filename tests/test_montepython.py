@@ -89,6 +89,7 @@ def test_installing_overwrites_nothing_unasked():
     assert install(".") == [header]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [f.stem for f in EXAMPLES if f.stem != "jla_binned"])
 def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, kids1000_data, name):
     text = example(checkout, name)
@@ -98,6 +99,7 @@ def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, kids1
     assert found == pytest.approx(-2 * run.logposterior([]).loglike, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_options_priors_and_class(checkout, kv450_data, classy):
     text = example(checkout, "kv450").replace("[0, -0.195", "[0.078, -0.195")
     text = text.replace("'Emulator'", "'CLASS'", 1) + "kids_emu_KV450.nz = 'CCfit'\n"
@@ -110,6 +112,7 @@ def test_options_priors_and_class(checkout, kv450_data, classy):
     assert without["kids_emu_KV450"] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_montepythons_own_likelihoods_run_beside_ours(checkout, kv450_data, classy):
     text = example(checkout, "kv450").replace("KV450']", "KV450', 'hst', 'bao_boss_dr12']")
     emulated, exact = (
@@ -132,6 +135,7 @@ class cmb(Likelihood):
 """
 
 
+@pytest.mark.slow
 def test_a_cmb_analysis_is_left_as_it_was(checkout, classy):
     add_likelihood(checkout, "cmb", CMB)
     text = """data.experiments = ['cmb', 'kids_emu_JLABinned']
@@ -148,6 +152,7 @@ data.parameters['z_reio'] = [0, None, None, 0, 1, 'derived']
     assert chi2(checkout, text)["cmb"] == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.slow
 def test_it_reads_the_covmat_of_fisher(checkout, kv450_data):
     main(["init", "kv450"])
     forecast = fisher("kv450.yaml", output="mine")
@@ -158,6 +163,7 @@ def test_it_reads_the_covmat_of_fisher(checkout, kv450_data):
     assert float(first) == pytest.approx(variance, rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_chain_without_classy_has_the_right_posterior(checkout):
     hide = "import sys; sys.modules['classy'] = None"
     output = montepython(checkout, example(checkout, "jla_binned"), "-N", "20000", before=hide)
@@ -168,6 +174,7 @@ def test_a_chain_without_classy_has_the_right_posterior(checkout):
     assert np.average(rows[:, 3], weights=rows[:, 0]) == pytest.approx(-0.85, abs=0.07)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -190,6 +197,7 @@ def test_bad_runs_are_refused(checkout, kv450_data, old, new, message):
     assert not Path("out/log.param").exists()  # it would be read in place of a corrected file
 
 
+@pytest.mark.slow
 def test_a_refusal_ends_every_mpi_rank(checkout, mpiexec, capfd):
     Path("run.param").write_text(example(checkout, "jla_binned").replace("'Emulator'", "'camb'", 1))
     script = [checkout / "montepython/MontePython.py", "run", "--conf", checkout / "kids_emu.conf"]
@@ -208,6 +216,7 @@ class helium(Likelihood):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ours", "folder"),
     [(["kids_emu_JLABinned"], "/external"), (["kids_emu_JLABinned"], ""), ([], "")],
@@ -222,6 +231,7 @@ def test_the_stock_bbn_line_and_any_derived_parameter(checkout, classy, ours, fo
     assert chi2(checkout, text)["helium"] == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.slow
 def test_s8_and_omega_m_count_the_neutrinos_of_the_physics(checkout, kids1000_data):
     text = example(checkout, "kids1000_cosebis").replace("'Omega_m'", "'omega_m'")
     text = text.replace("['S8'] = [0.76, 0.1, 1.3", "['Omega_m'] = [0.3, 0.2, 0.4")
@@ -232,6 +242,7 @@ def test_s8_and_omega_m_count_the_neutrinos_of_the_physics(checkout, kids1000_da
     assert (omega_m, sigma8) == pytest.approx((0.3 * 0.73**2, 0.76), rel=1e-6)
 
 
+@pytest.mark.slow
 def test_a_likelihood_that_runs_class_itself_is_stopped(checkout, classy):
     add_likelihood(
         checkout, "rerun", HELIUM.replace("helium", "rerun").replace("return", "cosmo.empty();")
@@ -265,6 +276,7 @@ def test_the_examples_have_the_bounds_that_nested_samplers_need(file):
         assert role == "derived" or (low < start < high and -1 not in (low, high))
 
 
+@pytest.mark.slow
 def test_gaussian_priors_are_normalised_for_the_evidence(checkout, kv450_data):
     text = example(checkout, "kv450")
     text = re.sub(r"(_(?:dc|Ac|dz[1-4])'\] = \[\S+, \S+, \S+,) \S+,", r"\1 0,", text)  # fixed

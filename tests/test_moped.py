@@ -13,6 +13,10 @@ from made_up_jla import make_up_jla
 from kids_emu_likelihoods.compiled.functions import uncompiled
 from kids_emu_likelihoods.inference.compression.moped import compress
 from kids_emu_likelihoods.inference.compression.region import SHELL, Region
+from kids_emu_likelihoods.inference.density import Density
+from kids_emu_likelihoods.inference.sampling import methods
+from kids_emu_likelihoods.inference.sampling.target import Target
+from kids_emu_likelihoods.inference.sampling.weights import resampled
 from kids_emu_likelihoods.inference.space import RunSpace
 from kids_emu_likelihoods.plugin.theories.surrogates import serves
 
@@ -23,38 +27,28 @@ def on(theory, info, **options):
     )
 
 
-def posterior_samples(run, steps=6000):
-    """A short Metropolis chain that learns its proposal."""
+def posterior_samples(run):
     random = np.random.default_rng(0)
-    x, result = run.get_valid_point(100, random_state=random)
-    covariance, density = (
-        np.diag(np.diag(run.prior.covmat(ignore_external=True))) / 1e3,
-        result.logpost,
-    )
-    for _ in range(4):
-        chain = []
-        for move in random.multivariate_normal(0 * x, covariance, steps):
-            if (proposed := run.logpost(x + move)) - density > np.log(random.random()):
-                x, density = x + move, proposed
-            chain.append(x)
-        covariance = np.cov(np.transpose(chain)) * 3 / len(x)
-    return np.array(chain[::20])
+    found = methods.sample(Target(Density(run)), "importance", 300, random)
+    return found.points.values[resampled(found.weights, 300, random), : run.prior.d()]
 
 
 def chi2(run, points):
     return np.array([-2 * run.logposterior(point).loglike for point in points])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["quickstart", "kv450", "kids450", "jla"])
 def test_chi2_is_the_full_one_over_the_posterior(request, tmp_path, name):
     info = example(name)
     if name == "jla":
         make_up_jla(request.getfixturevalue("jla_partial"), tmp_path)
         info["packages_path"] = str(tmp_path)
+        info["params"] |= {"jla_alpha": uniform(0.1, 0.18), "jla_beta": uniform(2.6, 3.6)}
     elif name != "quickstart":
         request.getfixturevalue(f"{name}_data")
     compressed, full = on("MopedEmulator", info), on("Emulator", info)
-    points = posterior_samples(compressed)
+    points = posterior_samples(full)
     difference = chi2(compressed, points) - chi2(full, points)
     assert np.mean(difference != 0) > 0.97
     assert np.sqrt(np.mean(difference**2)) < 0.1
@@ -66,6 +60,7 @@ def quickstart():
     return on("MopedEmulator", info), on("Emulator", info)
 
 
+@pytest.mark.slow
 def test_no_step_on_the_way_to_the_full_path(quickstart):
     compressed, full = quickstart
     line = np.tile(full.prior.reference(random_state=0), (1500, 1))
@@ -76,6 +71,7 @@ def test_no_step_on_the_way_to_the_full_path(quickstart):
     assert np.abs(np.diff(difference, 2)).max() < 0.01 * np.abs(difference).max()
 
 
+@pytest.mark.slow
 def test_the_cache_serves_the_same_run_only(quickstart, caplog):
     def trains(info):
         caplog.clear()
@@ -91,6 +87,7 @@ def test_the_cache_serves_the_same_run_only(quickstart, caplog):
     assert trains(info)
 
 
+@pytest.mark.slow
 def test_a_surrogate_does_not_serve_a_run_that_lacks_its_inputs():
     trained = on("MopedEmulator", example("quickstart"))
     info = example("quickstart")
@@ -104,6 +101,7 @@ def test_a_surrogate_does_not_serve_a_run_that_lacks_its_inputs():
     assert found == [True, False]
 
 
+@pytest.mark.slow
 def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
     def logpost():
         params = PLANCK | {"omega_cdm": uniform(0.1, 0.14), "shear_A_IA": 0}
@@ -120,10 +118,11 @@ def test_a_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
     assert logpost() == expected
 
 
+@pytest.mark.slow
 def test_variance_widens_a_little_and_deterministically(quickstart):
     compressed, _ = quickstart
     widened = on("MopedEmulator", example("quickstart"), variance=True)
-    points = posterior_samples(compressed, 1000)
+    points = posterior_samples(compressed)
     difference = chi2(widened, points) - chi2(compressed, points)
     assert 0 < np.abs(difference).mean() < 0.05
     np.testing.assert_array_equal(chi2(widened, points), chi2(widened, points))
@@ -140,6 +139,7 @@ def test_other_likelihoods_and_realisations_take_the_full_path(kids450_data):
     assert compressed.logpost(point) == full.logpost(point)
 
 
+@pytest.mark.slow
 def test_plain_moped_is_the_same_on_every_theory_and_loses_more(kv450_data, classy):
     info = example("kv450")
     default, full = on("MopedEmulator", info), on("Emulator", info)

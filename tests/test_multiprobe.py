@@ -12,6 +12,7 @@ from helpers import HMCODE, PLANCK, SIMULATED, example, model, only, uniform
 from kids_emu_likelihoods.analysis.runs import model_of, theory_options
 
 
+@pytest.mark.slow
 def test_bao_and_supernovae(classy, cobaya_packages):
     likelihoods = {"bao.desi_dr2": {}, "sn.union3": {}}
     near_best_fit = PLANCK | {"omega_cdm": 0.117, "h": 0.685}
@@ -25,6 +26,7 @@ def test_bao_and_supernovae(classy, cobaya_packages):
     np.testing.assert_allclose(2 * fast.loglikes, 2 * exact.loglikes, atol=0.05)
 
 
+@pytest.mark.slow
 def test_growth(classy):
     z, results = np.array([0, 0.38, 1.5, 4]), []
     for theory in ("Emulator", "CLASS"):
@@ -37,6 +39,7 @@ def test_growth(classy):
         np.testing.assert_allclose(ours, theirs, rtol=tolerance)
 
 
+@pytest.mark.slow
 def test_des_predictions(classy, cobaya_packages, tmp_path):
     """The DES covariance here is made up, so only predictions are compared."""
     folder = shutil.copytree(Path(cobaya_packages, "data/des_data"), tmp_path / "data/des_data")
@@ -69,6 +72,7 @@ def test_bao_and_supernovae_need_no_amplitude(classy, cobaya_packages):
     np.testing.assert_allclose(2 * fast.loglikes, 2 * exact.loglikes, atol=0.05)
 
 
+@pytest.mark.slow
 def test_the_multiprobe_yaml_on_both_theories(classy, kv450_data, cobaya_packages):
     info = example("multiprobe", packages_path=cobaya_packages)
     fast = get_model(info)

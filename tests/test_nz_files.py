@@ -85,6 +85,7 @@ def loglike(dz=0, **options):
     return run.logposterior([]).loglike
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".npz", ".txt"])
 def test_averaging_shifted_realisations_is_averaging_over_shifts(tmp_path, suffix):
     z = SOURCES.z
@@ -107,6 +108,7 @@ def table_of(sources):
     return np.c_[sources.z, sources.density.T][5::10]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [None, ["z", 1, 2, 3, 4, 5], ["z", *"abcde"]])
 @pytest.mark.parametrize("index", ["none", "row numbers", "z"])
 def test_a_table_as_pandas_saves_it(tmp_path, names, index):
@@ -130,6 +132,7 @@ def headed(tmp_path, heading, bins):
     return {"nz_file": str(tmp_path / "nz.txt"), "nz_column": "centres"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("comment", ["", "# "])
 @pytest.mark.parametrize(
     ("heading", "bins"),

@@ -53,6 +53,7 @@ def test_a_likelihood_on_h0_leaves_it_to_the_theory(theory):
     assert run.logposterior([75], as_dict=True)["derived"]["Omega_m"] == pytest.approx(0.4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ways_to_name("x"))
 def test_each_way_to_name_a_parameter(way):
     params = FIXED | {"c_min": uniform(2, 3), "x": 0}
@@ -106,6 +107,7 @@ def test_a_named_parameter_that_defines_another_is_not_given_twice():
     assert run.logposterior([75], as_dict=True)["derived"]["Omega_m"] == pytest.approx(0.4)
 
 
+@pytest.mark.slow
 def test_nucleosynthesis_as_a_likelihood_is_the_same_as_a_prior():
     gaussian = "lambda omega_b: stats.norm.logpdf(omega_b, 0.0222, 0.0005)"
     info = example("quickstart")
@@ -116,6 +118,7 @@ def test_nucleosynthesis_as_a_likelihood_is_the_same_as_a_prior():
     np.testing.assert_allclose(as_likelihood(points), as_prior(points), rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("physics", ["halofit", "hmcode2020"])
 def test_mnu_is_the_total_mass(physics):
     fixed = FIXED | ({"log10T_heat_hmcode": 7.8} if physics == "hmcode2020" else {})

@@ -29,6 +29,7 @@ def test_the_sampler_has_the_exact_posterior_of_three_cells():
     np.testing.assert_allclose(found.std(axis=0), sigma, rtol=0.12)
 
 
+@pytest.mark.slow
 def test_it_is_calibrated_for_populations_drawn_from_the_prior():
     random, cells, means = np.random.default_rng(1), [], []
     for seed in range(16):

@@ -148,6 +148,7 @@ def test_class_is_called_back(classy):
     np.testing.assert_allclose(exact.gradient(point), emulated.gradient(point), rtol=5e-3)
 
 
+@pytest.mark.slow
 def test_a_prior_past_the_trained_ranges_is_rejected_when_asked():
     info = example("quickstart")
     only(info["theory"])["outside"] = "reject"
@@ -156,3 +157,62 @@ def test_a_prior_past_the_trained_ranges_is_rejected_when_asked():
     points = np.repeat(near(posterior, 1), 2, axis=0)
     points[1, posterior.names.index("h")] = 0.4
     assert np.isfinite(posterior(points)).tolist() == [True, False]
+
+
+def of_one(likelihood, prior, **more):
+    return Posterior({"likelihood": {"mine": likelihood}, "params": {"a": {"prior": prior}}} | more)
+
+
+def test_a_called_back_gradient_under_a_very_wide_prior():
+    wide = {"dist": "loguniform", "a": 1e-3, "b": 1e3}
+    posterior = of_one(lambda _self, a: -2 * math.log(a / 0.5) ** 2, wide)
+    a = np.array([[0.2], [0.4], [1]])
+    np.testing.assert_allclose(posterior.gradient(a), (-4 * np.log(a / 0.5) - 1) / a, atol=0.005)
+    posterior = of_one("lambda a: 0 * a", {"dist": "lognorm", "s": 3})
+    assert posterior.gradient([1e-3]) == pytest.approx(-(1 + np.log(1e-3) / 9) / 1e-3, rel=1e-4)
+
+
+def test_a_nan_in_the_branch_not_taken_spoils_no_gradient():
+    posterior = of_one("lambda a: np.where(a > 0.5, -np.sqrt(a - 0.5), -a * a)", [0, 1])
+    assert posterior.gradient([0.25]) == pytest.approx(-0.5)
+
+
+def test_a_multivariate_normal_is_read_as_scipy_reads_it():
+    code = "lambda a: stats.multivariate_normal.logpdf([a, 2 * a], [0, 1], [[1, 0], [0.5, 2]])"
+    posterior = of_one(code, [0, 1])
+    assert posterior([[0.3]]) == pytest.approx(posterior.model.logpost([0.3]))
+
+
+def test_empty_batches_and_points_that_are_not_finite(supernovae):
+    size = len(supernovae.names)
+    assert supernovae.gradient(np.empty((0, size))).shape == (0, size)
+    for method in (supernovae, supernovae.gradient, supernovae.log_likelihood):
+        with pytest.raises(InputError, match="NaN"):
+            method(np.full((2, size), np.nan))
+
+
+def test_closed_universes_have_no_nan():
+    info = example("jla_binned")
+    info["params"]["Omega_k"] = uniform(-1.5, 0.5)
+    posterior = Posterior(info)
+    cube = np.random.default_rng(0).uniform(size=(3000, len(posterior.names)))
+    with jax.enable_x64(True):
+        both = jax.vmap(jax.value_and_grad(posterior.log_density))
+        values, slopes = map(np.array, both(posterior.prior_transform(cube)))
+    assert np.isneginf(values).any() and not np.isnan(values).any() and np.isfinite(slopes).all()
+
+
+def guarded(a):
+    try:
+        return math.log(a)
+    except Exception:
+        return -1e30
+
+
+@pytest.mark.parametrize(
+    "function",
+    [guarded, lambda a: guarded(a), lambda a: np.log(a) if isinstance(a, float) else 0 * a],
+)
+def test_a_function_that_can_tell_it_is_traced_is_called_back(function):
+    value, (slope,) = of_one(function, [0, 1]).value_and_gradient([0.5])
+    assert (value, slope) == pytest.approx((np.log(0.5), 2), rel=1e-6)

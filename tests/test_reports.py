@@ -64,6 +64,7 @@ def rewrite(rows, name="c.1.txt"):
     np.savetxt(name, np.c_[weight, a**2 / 2, a, 0 * a, 0 * a, a**2, a**2], header=header)
 
 
+@pytest.mark.slow
 def test_a_tempered_chain_is_cooled_once():
     info = example("jla_binned")
     grid = np.stack(np.meshgrid(np.linspace(0.002, 0.6, 80), np.linspace(-2, 0, 80)), -1)
@@ -141,6 +142,7 @@ CUTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edge", CUTS)
 def test_a_posterior_that_a_trained_range_cuts_is_no_constraint(edge, figures):
     run(weak(dark_energy(**CUTS[edge])) | mcmc(1000))
@@ -150,6 +152,7 @@ def test_a_posterior_that_a_trained_range_cuts_is_no_constraint(edge, figures):
     assert figures[0].findobj(lambda one: hasattr(one, "get_hatch") and one.get_hatch())
 
 
+@pytest.mark.slow
 def test_a_cut_outlives_a_change_of_theory_and_holds_on_class(classy):
     run(weak(dark_energy(**CUTS["above w_early = -0.25"])) | mcmc(1000))
     added = {"theory": block({"Emulator": {"outside": "class"}})}
@@ -160,6 +163,7 @@ def test_a_cut_outlives_a_change_of_theory_and_holds_on_class(classy):
     assert [*map(str, Chain.open("c").cuts)] == ["above w_early = -0.25"]
 
 
+@pytest.mark.slow
 def test_fisher_gives_no_errors_for_a_cut_posterior(figures):
     Path("run.yaml").write_text(yaml_dump(weak(dark_energy(**CUTS["below w0_fld = -1.5"]))))
     forecast = fisher("run.yaml")
@@ -168,6 +172,7 @@ def test_fisher_gives_no_errors_for_a_cut_posterior(figures):
     assert "NOT A CONSTRAINT" in figures[0].get_suptitle()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", ["prior", "bounds", "external"])
 def test_a_range_that_the_user_has_too_is_no_cut(limit):
     bounds = {"w0_fld": [-1.5, 0]} if limit == "bounds" else None
@@ -178,6 +183,7 @@ def test_a_range_that_the_user_has_too_is_no_cut(limit):
     assert table()["w0_fld"] == pytest.approx((-1, 12**-0.5), abs=0.06)
 
 
+@pytest.mark.slow
 def test_densities_end_at_bounds_and_at_functions_of_a_prior():
     info = weak(dark_energy(bounds={"logA": [2.8, 3.2]}, ln_A_s_1e10=near(2, 4, 3)))
     info["params"] |= {"h": near(0.65, 0.75, 0.7), "inverse": {"derived": "lambda h: 1 / h"}}
@@ -188,6 +194,7 @@ def test_densities_end_at_bounds_and_at_functions_of_a_prior():
         assert density.P[[0, -1]].min() > 0.5
 
 
+@pytest.mark.slow
 def test_users_names_and_labels_stay_text():
     shear = {"class": "kids_emu_likelihoods.CosmicShear", "simulate": SURVEY | {"statistic": "cl"}}
     names = ["des.y3", "hsc.y3", "DES/Y3", "des y3", "../$\\x$*"]

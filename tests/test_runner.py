@@ -5,6 +5,7 @@ import signal
 import time
 
 import numpy as np
+import pytest
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
@@ -22,6 +23,7 @@ def work(job, file):
         opened.write(job)
 
 
+@pytest.mark.slow
 def test_failures_are_listed_and_only_they_are_repeated(tmp_path):
     jobs = {tmp_path / job: job for job in ("one", "fail", "hang", "die", "two")}
     failures = run_jobs(work, jobs, workers=2, timeout=2)

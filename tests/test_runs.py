@@ -28,9 +28,10 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_quickstart_recovers_its_truth_and_plots(capsys):
     main(["init"])
-    run("quickstart.yaml", override={"sampler": {"mcmc": {"seed": 1}}})
+    run("quickstart.yaml", override={"sampler": {"kids_emu_likelihoods.Sampler": {"seed": 1}}})
     main(["plot", "chains/quickstart"])
     rows = Path("chains/quickstart.constraints.txt").read_text().splitlines()[1:]
     table = {name: np.array(values, float) for name, *values in map(str.split, rows)}
@@ -57,10 +58,13 @@ def test_command_errors(arguments, message):
     assert Path("quickstart.yaml").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_an_interrupted_chain_resumes():
     main(["init"])
     text = Path("quickstart.yaml").read_text()
-    endless = text.replace("Rminus1_stop: 0.02", "Rminus1_stop: 0\n    output_every: 50")
+    endless = text.replace(
+        "kids_emu_likelihoods.Sampler:", "mcmc: {Rminus1_stop: 0, output_every: 50}"
+    )
     Path("quickstart.yaml").write_text(endless)
     chain = Path("chains/quickstart.1.txt")
     with subprocess.Popen([*COBAYA_RUN, "quickstart.yaml"], stdout=subprocess.DEVNULL) as process:

@@ -38,6 +38,7 @@ TINY = {
 }
 
 
+@pytest.mark.slow
 def test_the_exported_flows_are_flowjaxs():
     random = np.random.default_rng(0)
 
@@ -64,6 +65,7 @@ def test_a_mixture_is_normalised():
     assert np.exp(mixture(grid, np.ones((len(grid), 1)))).sum() * 0.01 == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_posterior_of_a_linear_gaussian_simulator():
     random = np.random.default_rng(2)
     design, points = random.normal(size=(12, 3)), random.uniform(-3, 3, (4000, 3))
@@ -86,6 +88,7 @@ def test_the_posterior_of_a_linear_gaussian_simulator():
         np.testing.assert_allclose(samples.std(axis=0), sigma, rtol=0.1)
 
 
+@pytest.mark.slow
 def test_flows_learn_a_skewed_scatter_that_grows():
     random = np.random.default_rng(3)
     params = random.uniform(-1.7, 1.7, (4000, 1))
@@ -109,6 +112,7 @@ def test_goodness_of_fit_is_uniform_for_the_model_and_small_for_another():
     assert p_value(fitted[0] + 8 * np.eye(20)[10]) < 0.01
 
 
+@pytest.mark.slow
 def test_a_campaign_resumes_and_does_not_depend_on_its_workers(tmp_path):
     (tmp_path / "tiny.yaml").write_text(yaml_dump(TINY))
     config = Config.read(tmp_path / "tiny.yaml")
@@ -123,6 +127,7 @@ def test_a_campaign_resumes_and_does_not_depend_on_its_workers(tmp_path):
     assert kept.stat().st_mtime_ns == written
 
 
+@pytest.mark.slow
 def test_class_gives_the_emulators_simulation(tmp_path, classy):
     spectra = []
     for theory in ("Emulator", "CLASS"):
@@ -146,12 +151,13 @@ def info(tiny):
     return yaml_load_file(str(tiny / "tiny.run.yaml")) | {"output": None}
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_and_cobaya_agrees(tiny, info):
     record = json.loads((tiny / "tiny.json").read_text())
     assert record["coverage"]["flows"]["S8"] == pytest.approx([0.68, 0.95], abs=0.09)
     assert record["goodness_of_fit"]["p_value"] > 0.01
-    info["sampler"]["mcmc"] |= {"seed": 1, "Rminus1_stop": 0.01}
-    samples = run(info)[1].products(skip_samples=0.2, to_getdist=True)["sample"]
+    info["sampler"]["kids_emu_likelihoods.Sampler"] = {"seed": 1, "effective_samples": 2000}
+    samples = run(info)[1].products(to_getdist=True)["sample"]
     mean, sigma = record["posterior"]["flows"]["S8"]
     assert samples.mean("S8") == pytest.approx(mean, abs=0.25 * sigma)
     assert abs(mean - 0.8) < 3 * sigma
@@ -159,6 +165,7 @@ def test_the_intervals_cover_and_cobaya_agrees(tiny, info):
         main(["sbi", str(tiny / "tiny.yaml")])
 
 
+@pytest.mark.slow
 def test_it_joins_supernovae_on_any_theory_and_imports_no_simulator(tiny, info, classy):
     info["likelihood"]["kids_emu_likelihoods.JLABinned"] = None
     swapped = info | {"theory": {"kids_emu_likelihoods.CLASS": only(info["theory"])}}
@@ -169,6 +176,7 @@ assert not {{"jax", "glass", "healpy"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("params", "message"),
     [
@@ -183,6 +191,7 @@ def test_it_never_extrapolates(info, params, message):
         get_model(info | {"params": info["params"] | params})
 
 
+@pytest.mark.slow
 def test_the_users_spectra(tiny, info, tmp_path):
     own = LearnedLikelihood.load(tiny / "tiny.npz").spectra
 

@@ -31,6 +31,7 @@ def test_fftlog_against_direct_integration():
         np.testing.assert_allclose(found, expected, atol=3e-3 * expected.max())
 
 
+@pytest.mark.slow
 def test_a_shell_leaves_pyccls_limber_spectrum_on_large_scales_only():
     ccl, cosmo, power = in_pyccl()
     own = Simulator(SMALL).shells
@@ -66,6 +67,7 @@ def test_gaussian_spectra_are_those_of_glass():
         np.testing.assert_allclose(ours[i, j, 2:], theirs[2:], atol=2e-3 * np.abs(theirs).max())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["isotropic", "anisotropic"])
 def test_the_mean_is_the_analytic_prediction_through_the_mask(model):
     simulator = Simulator(SMALL | UNBIASED | {"model": model, "m_mean": 0.05, "dz_mean": 0.03})
@@ -81,6 +83,7 @@ def test_the_mean_is_the_analytic_prediction_through_the_mask(model):
     assert amplitudes.std() / len(spectra) ** 0.5 < 0.01
 
 
+@pytest.mark.slow
 def test_pixel_sums_stand_for_a_catalogue():
     """Pure shape noise, galaxy by galaxy, leaves no power and scatters as the simulator's does."""
     few = {"density": 0.002, "density_slope": 0, "nz": {"shape": "gaussian", "means": [0.05]}}
@@ -99,6 +102,7 @@ def test_pixel_sums_stand_for_a_catalogue():
     np.testing.assert_allclose(np.std(simulated, axis=0), np.std(measured, axis=0), rtol=0.3)
 
 
+@pytest.mark.slow
 def test_shear_biases_act_as_defined():
     def bands(**changes):
         return Simulator(SMALL | UNBIASED | {"sigma_e": 0, "sigma_e_slope": 0} | changes)(

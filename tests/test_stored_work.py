@@ -71,6 +71,7 @@ def stock_table(classy, tmp_path_factory):
     return folder / "mine.table.npz"
 
 
+@pytest.mark.slow
 def test_train_refuses_the_table_of_another_class(classy, stock_table):
     shutil.copy(stock_table, ".")
     in_part = "{'N_ur': 3.2} if args.get('omega_cdm', 0) > 0.13 else {}"
@@ -79,6 +80,7 @@ def test_train_refuses_the_table_of_another_class(classy, stock_table):
     assert not Path("mine.npz").exists()
 
 
+@pytest.mark.slow
 def test_another_build_of_the_same_class_keeps_finished_runs(classy, stock_table):
     """The table lacks six runs, which an interrupted command left, two of them damaged."""
     table = Table.load(stock_table)
@@ -101,6 +103,7 @@ def test_another_build_of_the_same_class_keeps_finished_runs(classy, stock_table
     assert not Path("mine.runs").exists()
 
 
+@pytest.mark.slow
 def test_a_damaged_run_is_computed_again(classy):
     config = write("mine.yaml", TINY | {"extra_args": TINY["extra_args"] | {"h": 0.7}})
     interrupt = "from kids_emu_likelihoods.emulation import campaign; campaign.communicator = None"
@@ -111,6 +114,7 @@ def test_a_damaged_run_is_computed_again(classy):
     assert train(config)["training_points"] == 12
 
 
+@pytest.mark.slow
 def test_a_table_retrains_without_class(stock_table):
     shutil.copy(stock_table, ".")
     hide = "import sys; sys.modules['classy'] = None"
@@ -140,6 +144,7 @@ def supernovae():
     return example("jla_binned", output="sn", sampler={"mcmc": mcmc})
 
 
+@pytest.mark.slow
 def test_compare_computes_damaged_results_again_and_sees_another_class(classy):
     first = compare(write("run.yaml", info := supernovae()), samples=20)
     empty, cut, *whole = files = sorted(Path("sn.evaluations").iterdir())
@@ -160,6 +165,7 @@ def test_compare_computes_damaged_results_again_and_sees_another_class(classy):
     assert not json.loads(Path("sn.compare.json").read_text())["passed"]
 
 
+@pytest.mark.slow
 def test_compare_sees_a_change_in_another_likelihoods_data(classy, monkeypatch):
     Path("sloping.py").write_text(EXTERNAL)
     Path("slope.txt").write_text("0")
@@ -172,6 +178,7 @@ def test_compare_sees_a_change_in_another_likelihoods_data(classy, monkeypatch):
     assert compare("run.yaml", samples=20, force=True).overlap.chi2_spread.value < 0.01
 
 
+@pytest.mark.slow
 def test_a_damaged_batch_of_simulations_is_computed_again():
     pytest.importorskip("glass", reason="needs the sbi extra")
     from kids_emu_likelihoods.sbi.campaign import simulate

@@ -46,6 +46,7 @@ def moped():
     return info | {"theory": {"kids_emu_likelihoods.MopedEmulator": only(info["theory"])}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in RUNS if name != "euclid_like"])
 def test_the_whole_prior_of_each_yaml(
     name, kv450_data, kids450_data, kids1000_data, cobaya_packages
@@ -57,6 +58,7 @@ def test_the_whole_prior_on_moped_emulator():
     assert sweep("quickstart", "MopedEmulator", 300) > 0.05
 
 
+@pytest.mark.slow
 def test_memory_is_flat():
     model = get_model(example("quickstart"))
     points, used = model.prior.sample(1500, random_state=0), []
@@ -71,6 +73,7 @@ def test_memory_is_flat():
     assert used[2] - used[1] < 2000
 
 
+@pytest.mark.slow
 def test_compare_survives_an_interruption_and_a_full_disk(classy):
     main(["init", "jla_binned"])
     command, results = (
@@ -109,6 +112,7 @@ def test_a_chain_whose_last_row_was_cut_short():
     np.testing.assert_array_equal(Chain.open("c", 0).samples.samples, whole[:-1])
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache():
     Path("run.yaml").write_text(yaml_dump(moped()))
     code = """import cobaya
@@ -121,6 +125,7 @@ print(model.logpost(model.prior.reference(random_state=0)))"""
     assert len(list(Path("cache/surrogates").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written(monkeypatch, caplog):
     Path("file").touch()
     monkeypatch.setenv("KIDS_EMU_CACHE", "file/cache")
@@ -128,6 +133,7 @@ def test_a_cache_that_cannot_be_written(monkeypatch, caplog):
     assert "could not be kept" in caplog.text
 
 
+@pytest.mark.slow
 def test_blas_has_one_thread_during_a_run_only():
     code = """import os, numpy, scipy.linalg, cobaya, threadpoolctl
 def state():

@@ -60,6 +60,7 @@ def test_the_file_records_its_own_errors(held_out):
         assert measured["nonlinear"] == pytest.approx(recorded["percent"]["nonlinear"], rel=0.1)
 
 
+@pytest.mark.slow
 def test_the_table_is_what_class_gives(held_out, classy):
     emulator, runs = held_out
     stored = runs["core"][0]

@@ -50,6 +50,7 @@ def against_class(file, params=PRIORS, point=(0.117, 3.05)):
     return [run.logposterior(point) for run in runs]
 
 
+@pytest.mark.slow
 def test_kill_resume_extend_and_use(classy, capsys):
     write("mine.yaml", TINY)
     with subprocess.Popen([*TRAIN, "mine.yaml"], start_new_session=True) as process:
@@ -80,6 +81,7 @@ def test_kill_resume_extend_and_use(classy, capsys):
         train(write("mine.yaml", TINY | {"extra_args": SETTINGS | {"h": 0.71}}), force=True)
 
 
+@pytest.mark.slow
 def test_two_mpi_ranks_train_a_model_with_its_own_background(classy, mpiexec):
     decaying = {"extra_args": SETTINGS | {"omega_cdm": 0.09, "omega_ini_dcdm": 0.03}}
     ranges = {"Gamma_dcdm": [10, 80], "ln_A_s_1e10": [2.8, 3.2]}
@@ -92,6 +94,7 @@ def test_two_mpi_ranks_train_a_model_with_its_own_background(classy, mpiexec):
     assert fast.loglike == pytest.approx(exact.loglike, rel=0.01)
 
 
+@pytest.mark.slow
 def test_settings_and_ranges_come_from_a_run(classy):
     params = PRIORS | {"H0": 70, "omega_b": 0.022, "n_s": 0.96}
     theory = {"classy": {"extra_args": {"non_linear": "halofit", "P_k_max_1/Mpc": 20}}}
@@ -103,6 +106,7 @@ def test_settings_and_ranges_come_from_a_run(classy):
         against_class("mine.npz", params | {"H0": 71})
 
 
+@pytest.mark.slow
 def test_points_where_class_fails_are_listed(classy, caplog):
     ranges = {"omega_b": [0.02, 0.1], "ln_A_s_1e10": [2.8, 3.2]}
     settings = {"non_linear": "halofit", "P_k_max_1/Mpc": 5}
@@ -135,6 +139,7 @@ def test_a_bad_config_is_refused_before_class_starts(classy, change, message):
     assert [path.name for path in Path().iterdir()] == ["mine.yaml"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "tolerance"), [("moped", 0.1), ("band_powers", 0.1), ("log_likelihood", 3)]
 )

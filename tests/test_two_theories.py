@@ -39,6 +39,7 @@ def beside(code, params=(), options=HMCODE, extra_args=()):
     return model(theories, SIMULATED | {"cmb": CMB}, params)
 
 
+@pytest.mark.slow
 def test_the_shear_sees_the_cosmology_of_the_cmb(code):
     found = beside(code, {"c_min": 2.5}).logposterior([0.055], as_dict=True)
     H0 = found["derived"]["H0"]
@@ -48,6 +49,7 @@ def test_the_shear_sees_the_cosmology_of_the_cmb(code):
     assert found["loglikes"][SHEAR] == pytest.approx(alone.loglike([])[0], rel=1e-9)
 
 
+@pytest.mark.slow
 def test_both_take_the_neutrino_mass(code):
     three = {"camb": {"num_massive_neutrinos": 3}, "classy": {"deg_ncdm": 3, "N_ur": 0.00641}}
     mass = {"mnu": 0.3} if code == "camb" else {"m_ncdm": 0.1}
@@ -82,6 +84,7 @@ def test_the_code_supplies_the_sound_horizon():
     assert found["rdrag"] == pytest.approx(camb.get_background(given).get_derived_params()["rdrag"])
 
 
+@pytest.mark.slow
 def test_post_gives_feedback_to_the_emulator_alone(tmp_path):
     pytest.importorskip("camb", reason="needs camb")
     params = SHARED | TAU | {"H0": 67, "mnu": 0.06}
@@ -98,6 +101,7 @@ def test_post_gives_feedback_to_the_emulator_alone(tmp_path):
     assert chi2 == pytest.approx(-2 * alone.loglike([])[0], rel=1e-6)
 
 
+@pytest.mark.slow
 def test_post_adds_shear_to_a_cmb_chain(code, tmp_path, monkeypatch):
     extra_args, own = CODES[code]
     params = SHARED | TAU | own | dict.fromkeys(["H0", "omegam", "zrei"])
@@ -121,6 +125,7 @@ def test_post_adds_shear_to_a_cmb_chain(code, tmp_path, monkeypatch):
         assert list(found[f"chi2__{SHEAR}"]) == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("new", ["MopedEmulator", "CLASS"])
 def test_post_swaps_our_theories(request, tmp_path, new):
     if new == "CLASS":

@@ -41,8 +41,6 @@ params:
     latex: S_8
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.02
-    learn_every: 300d
+  kids_emu_likelihoods.Sampler:  # or mcmc
 
 output: chains/gaussian_bins

@@ -24,8 +24,6 @@ params:
   Omega_b: 0.001
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.01
-    learn_every: 500d
+  kids_emu_likelihoods.Sampler:  # or mcmc
 
 output: chains/jla_binned

@@ -36,8 +36,6 @@ params:
     latex: \sigma_8
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.015
-    learn_every: 300d
+  kids_emu_likelihoods.Sampler:  # or mcmc
 
 output: chains/kids1000_band_powers

@@ -10,9 +10,9 @@ likelihood:
 
 params:
   # Uniform in ln S8 within `bounds` is the published prior, uniform in ln A_s, and it
-  # straightens the posterior.
+  # straightens the posterior. This range holds all of that prior.
   ln_S8:
-    prior: {min: -1.6, max: 0.2}
+    prior: {min: -4.5, max: 2.1}
     ref: {dist: norm, loc: -0.4, scale: 0.03}
     proposal: 0.08
     drop: true
@@ -45,8 +45,6 @@ params:
     latex: \ln(10^{10}A_\mathrm{s})
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.02
-    learn_every: 200d
+  kids_emu_likelihoods.Sampler:  # or mcmc
 
 output: chains/kids450

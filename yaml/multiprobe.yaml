@@ -55,8 +55,6 @@ params:
     latex: \sigma_8
 
 sampler:
-  mcmc:
-    Rminus1_stop: 0.02
-    learn_every: 100d
+  kids_emu_likelihoods.Sampler:  # or mcmc
 
 output: chains/multiprobe

@@ -1,6 +1,7 @@
 """A finished Cobaya chain, and the model that made it."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,6 +59,11 @@ class Chain:
         prefix = str(name)
         for suffix in SUFFIXES:
             prefix = prefix.removesuffix(suffix)
+        if Path(prefix, "updated.yaml").is_file() and not Path(f"{prefix}.1.txt").is_file():
+            raise InputError(
+                f"The chain in {prefix} has no name. Give its run an `output` such as "
+                f"{Path(prefix, 'run')}, or put `run.` before the names of its files."
+            )
         for suffix in (".updated.yaml", ".1.txt"):
             if not Path(prefix + suffix).is_file():
                 raise InputError(
@@ -99,7 +105,7 @@ class Chain:
 
     @property
     def converged(self) -> bool:
-        """Whether the sampler has finished. Only Cobaya's mcmc leaves a checkpoint to ask."""
+        """Whether the sampler has finished. A nested sampler leaves no checkpoint to ask."""
         if not (checkpoint := self.file("checkpoint")).exists():
             return self.file("1.txt").exists() and bool(self._posts or not self.is_markov)
         samplers = yaml_load_file(str(checkpoint))["sampler"].values()
@@ -108,7 +114,7 @@ class Chain:
     @property
     def identity(self) -> str:
         """A fingerprint of all that shapes the posterior, the data and the emulator included."""
-        return fingerprint(sorted(map(str, _material(self.info, POSTERIOR))))
+        return identity_of(self.info)
 
     def differences(self, other: Mapping[str, Any], blocks: Sequence[str]) -> list[str]:
         """List up to five settings in `blocks` by which the run `other` has another posterior.
@@ -234,6 +240,12 @@ class Chain:
     def file(self, ending: str) -> Path:
         """Give the path of the chain's file with this `ending`, such as "updated.yaml"."""
         return self.prefix.with_name(f"{self.prefix.name}.{ending}")
+
+
+def identity_of(info: Mapping[str, Any]) -> str:
+    """Compute a fingerprint of all that shapes the posterior of a run's complete description."""
+    settings = (re.sub(" at 0x[0-9a-fA-F]+", "", str(one)) for one in _material(info, POSTERIOR))
+    return fingerprint(sorted(settings))
 
 
 def _may_reject(info: Mapping[str, Any]) -> bool:

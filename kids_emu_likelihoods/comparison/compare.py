@@ -16,11 +16,14 @@ from ..analysis.plots import overlay, posterior_figure, report_files, save, show
 from ..analysis.runs import is_emulated, model_of, read_yaml, theory_name, theory_options
 from ..arrays import Array
 from ..errors import InputError
+from ..inference.density import Density
+from ..inference.sampling.target import Target
 from ..support import options
+from ..support.estimates import Estimate
 from ..support.files import write_text
 from ..support.runner import communicator, job_options
 from . import estimators
-from .estimators import Estimate, Sample
+from .estimators import Sample
 from .evaluation import evaluate, evaluate_in_jobs
 from .verdict import Comparison
 
@@ -205,8 +208,13 @@ def _ln_ratio(other: Array, sampled: Array) -> tuple[Array, np.ndarray]:
 
 
 def _ln_evidence(chain: Chain) -> Estimate:
+    """The emulator's evidence: the sampler's own, or else by bridge sampling."""
+    if "kids_emu_likelihoods.Sampler" in chain.sampler and (file := chain.file("logZ")).is_file():
+        found = read_yaml(file)
+        return Estimate(found["logZ"], found["logZstd"])
     points = [list(p.values()) for p in chain.points(np.sort(chain.spread(EVIDENCE_SAMPLES)))]
-    return estimators.ln_evidence(np.array(points), chain.model.logpost, chain.effective.min())
+    ln_mean = estimators.ln_evidence(np.array(points), chain.model.logpost, chain.effective.min())
+    return Target(Density(chain.model)).ln_evidence(ln_mean, np.random.default_rng(0))
 
 
 def _long_enough(chain: Chain) -> Chain:

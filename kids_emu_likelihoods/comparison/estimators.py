@@ -1,23 +1,16 @@
 """How two posteriors differ, from samples. Each figure comes with its Monte Carlo error."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logsumexp, softmax, xlogy
+from scipy.special import logsumexp, softmax, xlogy
 from scipy.stats import multivariate_normal
 
 from ..arrays import Array
+from ..support.estimates import Estimate, bridge
 
 RESAMPLES = 300
-
-
-class Estimate(NamedTuple):
-    """A figure, or one for each parameter, and its Monte Carlo error."""
-
-    value: Any
-    error: Any
 
 
 class Sample(NamedTuple):
@@ -116,8 +109,8 @@ def ln_evidence(
 ) -> Estimate:
     """Estimate the log evidence, ln ∫ exp(ln_density), from samples of that density.
 
-    This is bridge sampling (Meng & Wong 1996), between the second half of the samples and
-    a Gaussian fitted to the first. Hard edges of the prior do not bias it.
+    This is bridge sampling, between the second half of the samples and a Gaussian fitted to the
+    first.
 
     Parameters
     ----------
@@ -137,14 +130,7 @@ def ln_evidence(
         for x in (points, draws)
     )
 
-    def balance(ln_z: float) -> float:
-        return expit(at_draws - ln_z).mean() - expit(ln_z - at_points).mean()
-
-    ln_z = brentq(balance, *np.median(at_points) + np.array([-50, 50]))
-    terms = expit(at_draws - ln_z), expit(ln_z - at_points)
-    counts = len(draws), min(len(points), effective / 2)
-    variance = sum(t.var() / t.mean() ** 2 / n for t, n in zip(terms, counts, strict=True))
-    return Estimate(ln_z, variance**0.5)
+    return bridge(at_points, at_draws, effective / 2)
 
 
 def _moments(points: Array, weights: Array) -> tuple[Array, Array]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..analysis.edges import Cut, described
-from .estimators import Difference, Estimate, Overlap
+from ..support.estimates import Estimate
+from .estimators import Difference, Overlap
 
 LARGEST_SHIFT = 0.03
 LARGEST_KL = 0.005

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, is_traced, xp
-from .differences import curvatures, slopes
+from .differences import differences, one_by_one, shortened
 
 log = logging.getLogger("kids_emu")
 _complete = ContextVar("complete", default=True)
@@ -47,7 +47,11 @@ def usual_path(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
 
 
 def called_back(
-    function: Callable[[Array], Array], x: Array, size: int, steps: Callable[[Array], Array]
+    function: Callable[[Array], Array],
+    x: Array,
+    size: int,
+    steps: Callable[[Array], Array],
+    bend: float = np.inf,
 ) -> Array:
     """Call a plain Python function on `x`, which JAX may be tracing, batching or differentiating.
 
@@ -61,6 +65,8 @@ def called_back(
     steps
         From a point to the steps of the finite differences that give its first and second
         derivatives. A step of zero says that the function does not depend on that entry.
+    bend
+        The largest second difference over a step. One that has more is shortened.
     """
     if not is_traced(x):
         return function(x)
@@ -68,13 +74,18 @@ def called_back(
         return np.full(size, np.nan)
     orders: list[Any] = [
         function,
-        *(partial(_derivative, d, function, steps) for d in (slopes, curvatures)),
+        *(partial(_derivative, n, function, steps, bend) for n in (1, 2)),
     ]
     return _differentiable(orders, (size,))(x)
 
 
-def _derivative(rule: Any, function: Any, steps: Any, x: Array) -> Array:
-    return rule(function, x, steps(x))
+def _derivative(order: int, function: Any, steps: Any, bend: float, x: Array) -> Array:
+    found = shortened(one_by_one(function), x, steps(x), bend)
+    return (
+        found.slopes
+        if order == 1
+        else differences(one_by_one(function), x, found.steps, 2).curvatures
+    )
 
 
 def _differentiable(orders: list[Callable[[Array], Array]], shape: tuple[int, ...]) -> Any:

@@ -1,7 +1,7 @@
 """Finite differences, for the functions that JAX cannot differentiate."""
 
 from collections.abc import Callable
-from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,49 +11,78 @@ from ..arrays import Array
 STENCILS = [
     (shrink * a, shrink * b) for shrink in (1, 0.1, 0.01) for a, b in ((1, -1), (1, 2), (-1, -2))
 ]
+MOST_SHORTENINGS = 8
 
 
-def slopes(function: Callable[[Array], Array], x: Array, steps: Array) -> Array:
-    """Estimate the first derivatives of `function`, to second order in `steps`.
+class Differences(NamedTuple):
+    """A function's `value`, of shape (m,), `slopes` (m, n) and `curvatures` (m, n, n)."""
+
+    value: Array
+    slopes: Array
+    curvatures: Array
+    steps: Array
+
+
+def differences(
+    function: Callable[[Array], Array], x: Array, steps: Array, order: int = 1
+) -> Differences:
+    """Estimate the derivatives of `function`, the first ones to second order in `steps`.
 
     Parameters
     ----------
     function
-        From shape (n,) to shape (m,). It may be infinite beyond an edge.
+        From a batch of shape (points, n) to shape (points, m). It may be infinite beyond an edge.
     x, steps
         The point, and the step along each axis. Axes with a step of zero are skipped.
-
-    Returns
-    -------
-    Array of shape (m, n).
+    order
+        With 1, `curvatures` has its diagonal only.
     """
-    centre = function(x)
-    return np.transpose([_along(function, x, step, centre)[0] for step in np.diag(steps)])
+    (centre,), size = function(x[None]), len(x)
+    slopes, diagonal, there = np.zeros((3, size, len(centre)))
+    offsets = np.zeros((size, size))  # to a point along each axis, whose value is `there`
+    left = np.flatnonzero(steps * np.isfinite(centre).all())
+    # An axis that is left after all of them is wedged between two edges, and counts as flat.
+    for a, b in STENCILS:
+        if not len(left):
+            break
+        along, lengths = np.diag(steps)[left], steps[left, None]
+        both = function(x + np.r_[a * along, b * along]).reshape(2, len(left), -1)
+        found = np.isfinite(both).all(axis=(0, 2))
+        (first, second), lengths, axes = both[:, found], lengths[found], left[found]
+        near, far = (first - centre) / (a * lengths), (second - centre) / (b * lengths)
+        diagonal[axes] = 2 * (far - near) / ((b - a) * lengths)
+        slopes[axes] = near - diagonal[axes] * a * lengths / 2
+        offsets[axes], there[axes], left = a * along[found], first, left[~found]
+
+    curvatures, moved = diagonal.T[..., None] * np.eye(size), offsets.diagonal()
+    i, j = np.nonzero(np.triu(np.outer(moved, moved), 1))
+    if order == 2 and len(i):
+        corners = function(x + offsets[i] + offsets[j])
+        twists = (corners - there[i] - there[j] + centre) / (moved[i] * moved[j])[:, None]
+        curvatures[:, i, j] = curvatures[:, j, i] = np.where(np.isfinite(twists), twists, 0).T
+    return Differences(centre, slopes.T, curvatures, steps)
 
 
-def curvatures(function: Callable[[Array], Array], x: Array, steps: Array) -> Array:
-    """Estimate the second derivatives, of shape (m, n, n). The arguments are those of `slopes`."""
-    centre = function(x)
-    _, diagonal, offsets, there = zip(
-        *(_along(function, x, step, centre) for step in np.diag(steps)), strict=True
-    )
-    found = np.transpose(diagonal)[..., None] * np.eye(len(x))
-    for i, j in combinations(np.flatnonzero(steps), 2):
-        if np.isfinite(corner := function(x + offsets[i] + offsets[j])).all():
-            twist = corner - there[i] - there[j] + centre
-            found[:, i, j] = found[:, j, i] = twist / (offsets[i][i] * offsets[j][j])
+def shortened(
+    function: Callable[[Array], Array], x: Array, steps: Array, bend: float
+) -> Differences:
+    """Estimate as `differences` does, with steps over which `function` is nearly straight.
+
+    A step is shortened while the second difference over it exceeds `bend`, and a millionth of
+    the value. A prior may be far wider than the scale on which the function curves.
+    """
+    for _ in range(MOST_SHORTENINGS):
+        found = differences(function, x, steps)
+        allowed = bend + 1e-6 * np.abs(found.value[:, None])
+        excess = (np.abs(found.curvatures.diagonal(axis1=1, axis2=2)) * steps**2 / allowed).max(
+            axis=0
+        )
+        if not (excess > 1).any():
+            break
+        steps = np.where(excess > 1, steps * (0.5 / np.sqrt(excess + 1)).clip(0.01), steps)
     return found
 
 
-def _along(
-    function: Callable[[Array], Array], x: Array, step: Array, centre: Array
-) -> tuple[Array, Array, Array, Array]:
-    """The slope and curvature along `step`, and an offset that way with the value there."""
-    size, nothing = step.sum(), np.zeros_like(centre)
-    for a, b in STENCILS if size and np.isfinite(centre).all() else ():
-        first = function(x + a * step)
-        if np.isfinite(first).all() and np.isfinite(second := function(x + b * step)).all():
-            near, far = (first - centre) / (a * size), (second - centre) / (b * size)
-            curvature = 2 * (far - near) / ((b - a) * size)
-            return near - curvature * a * size / 2, curvature, a * step, first
-    return nothing, nothing, step, centre  # it is skipped, or wedged between two edges
+def one_by_one(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """Make a function of one point take a batch."""
+    return lambda points: np.array([function(x) for x in points])

@@ -71,7 +71,7 @@ def resampling(known: Grid, wanted: Grid) -> tuple[Array, Array]:
     if wanted.b_splines:
         at_nodes = np.eye(len(wanted.k))
         at_nodes[1:-1] = (at_nodes[:-2] + 4 * at_nodes[1:-1] + at_nodes[2:]) / 6
-        in_k = np.linalg.solve(at_nodes, in_k)
+        in_k[:] = np.linalg.solve(at_nodes, in_k)
     return spline_matrix(np.log1p(known.z), np.log1p(wanted.z)), in_k.T
 
 

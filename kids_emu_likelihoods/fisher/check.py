@@ -1,18 +1,19 @@
 """Whether the Fisher Gaussian describes the posterior, and what the posterior is where not."""
 
 import time
-from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import softmax
 
-from ..arrays import Array, xp
+from ..arrays import Array
 from ..comparison.estimators import reweighted
-from ..compiled.functions import Compiled
-from ..inference import importance
 from ..inference.posterior import Posterior
+from ..inference.sampling import methods
+from ..inference.sampling.peak import best_fit
+from ..inference.sampling.target import Batch, Target
+from ..inference.sampling.weights import resampled
 from ..inference.walls import WalledGaussian
 
 # An error holds if the posterior's mean is this near the best fit, in σ, and its width this near.
@@ -21,8 +22,7 @@ LARGEST_WIDTH_ERROR = 0.1
 # The shares within a pair's two ellipses, and how far the posterior's may be from them.
 LEVELS, LEVEL_ERRORS = np.array([0.68, 0.95]), np.array([0.05, 0.025])
 RADII = np.sqrt(-2 * np.log(1 - LEVELS))  # in σ
-SAMPLES = 5000
-FEWEST_EFFECTIVE = 1000  # with fewer, the weights are too uneven to trust
+SAMPLES, EFFECTIVE = 5000, 4000
 # Processor seconds: for a point, and to spare. A slower posterior is tested at a few points only.
 SLOWEST, PATIENCE = 3e-3, 5.0
 FEW_POINTS = 200
@@ -43,17 +43,45 @@ class Check(NamedTuple):
     highest: Array  # the sampled parameters at the best point that was met
 
 
-class _TooSlow(Exception):
+class Measured(NamedTuple):
+    """Equally weighted `samples` of the sampled and derived parameters, and the `highest` point."""
+
+    samples: Array
+    highest: Array
+
+
+class TooSlow(Exception):
     """The posterior cannot be sampled in a few minutes."""
 
 
+def measure(posterior: Posterior, derived: list[str]) -> Measured:
+    """Sample a posterior by importance, or raise `TooSlow` or `NotSampled`."""
+    target, random = Target(posterior.density, _timed), np.random.default_rng(0)
+    if not posterior.density.untraced:  # so that compiling is not taken for a slow posterior
+        target.table(posterior.prior_transform(np.full((1, target.size), 0.5)))
+    found = methods.sample(target, "importance", EFFECTIVE, random)
+    names = [*posterior.names, *posterior.model.parameterization.derived_params()]
+    values = found.points.values[:, [names.index(name) for name in (*posterior.names, *derived)]]
+    highest = best_fit(target, found) if posterior.density.theory else None
+    if highest is None:
+        highest = values[found.points.terms.sum(axis=1).argmax(), : target.size]
+    return Measured(values[resampled(found.weights, SAMPLES, random)], highest)
+
+
 def check(
-    posterior: Posterior, gaussian: WalledGaussian, derived: list[str], best: Array, slopes: Array
+    posterior: Posterior,
+    gaussian: WalledGaussian,
+    measured: Measured | None,
+    derived: list[str],
+    best: Array,
+    slopes: Array,
 ) -> Check:
     """Test the errors of `gaussian` against the posterior that it approximates.
 
     Parameters
     ----------
+    measured
+        The posterior's samples. Without them, it is computed at a few samples of `gaussian`.
     derived
         The names of the derived parameters.
     best
@@ -61,62 +89,36 @@ def check(
     slopes
         Their derivatives, of shape (sampled parameters, all parameters).
     """
-    random = np.random.default_rng(0)
-    draws = gaussian.draw(SAMPLES, random)
     covariance = slopes.T @ gaussian.moments[1] @ slopes
-    linear = best + (draws - gaussian.best) @ slopes
-    if not posterior.density.untraced:
-        posterior(draws[:1])  # so that compiling is not taken for a slow posterior
-    try:
-        found = importance.sample(_timed(posterior), posterior.model.prior.pdf, draws, random)
-    except _TooSlow:
-        points = draws[:FEW_POINTS]
-        ln_posterior, exact = _evaluated(posterior, points, derived)
-        confirmed = _confirmed(linear, exact, ln_posterior - gaussian.ln_density(points), best)
-        holds = _holds(linear, best, covariance) & np.outer(confirmed, confirmed)
-        return Check(linear, False, holds, points[ln_posterior.argmax()])
-
-    highest = found.points[found.ln_posterior.argmax()]
-    if found.effective < FEWEST_EFFECTIVE:
-        return Check(linear, False, np.zeros(covariance.shape, bool), highest)
-    # Evenly spaced in the cumulative weight, which adds the least noise.
-    rows = found.weights.cumsum().searchsorted((np.arange(SAMPLES) + 0.5) / SAMPLES)
-    unique, repeats = np.unique(rows, return_inverse=True)
-    points = found.points[unique]
-    samples = (_evaluated(posterior, points, derived)[1] if derived else points)[repeats]
-    return Check(samples, True, _holds(samples, best, covariance), highest)
+    if measured:
+        return Check(
+            measured.samples, True, _holds(measured.samples, best, covariance), measured.highest
+        )
+    draws = gaussian.draw(SAMPLES, np.random.default_rng(0))
+    linear, points = best + (draws - gaussian.best) @ slopes, draws[:FEW_POINTS]
+    results = [posterior.model.logposterior(point, as_dict=True) for point in points]
+    rows = [[one["derived"].get(name, np.nan) for name in derived] for one in results]
+    ln_posterior, exact = np.array([one["logpost"] for one in results]), np.hstack([points, rows])
+    confirmed = _confirmed(linear, exact, ln_posterior - gaussian.ln_density(points), best)
+    holds = _holds(linear, best, covariance) & np.outer(confirmed, confirmed)
+    return Check(linear, False, holds, points[ln_posterior.argmax()])
 
 
-def _timed(posterior: Posterior) -> Callable[[Array], Array]:
-    """`posterior`, in batches that start small, and raising `_TooSlow` once it falls behind."""
+def _timed(_: str, function: Batch) -> Batch:
+    """`function`, in batches that start small, and raising `TooSlow` once it falls behind."""
     spare = PATIENCE
 
     def timed(points: Array) -> Array:
         nonlocal spare
         values = []
-        for some in np.split(points, [2, 8, 48, *range(240, len(points), 960)]):
+        for some in np.split(points, [n for n in (2, 8, 48, 240, 1200) if n < len(points)]):
             start = time.process_time()
-            with np.errstate(over="ignore"):  # in the far tails of a prior
-                values.append(posterior(some))
+            values.append(function(some))
             if (spare := spare + SLOWEST * len(some) - (time.process_time() - start)) < 0:
-                raise _TooSlow
+                raise TooSlow
         return np.concatenate(values)
 
     return timed
-
-
-def _evaluated(posterior: Posterior, points: Array, derived: list[str]) -> tuple[Array, Array]:
-    """ln(posterior), and the sampled and derived parameters. A rejected point has NaNs."""
-    density = posterior.density
-    if density.theory and density.theory.outside != "class":
-        values = Compiled(
-            lambda x: xp.concatenate([x, density.derived(density.evaluate(x), derived)])
-        )
-        ln_posterior = posterior(points)
-        return ln_posterior, np.where(ln_posterior[:, None] > -np.inf, values.batch(points), np.nan)
-    results = [posterior.model.logposterior(point, as_dict=True) for point in points]
-    rows = [[one["derived"].get(name, np.nan) for name in derived] for one in results]
-    return np.array([one["logpost"] for one in results]), np.hstack([points, rows])
 
 
 def _agree(shift: Array, width_ratio: Array, noise: tuple[Array, Array] | Array) -> np.ndarray:

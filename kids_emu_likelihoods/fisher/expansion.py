@@ -7,9 +7,9 @@ import numpy as np
 
 from ..arrays import Array, vector, xp
 from ..compiled.derivatives import Differentiated
-from ..compiled.differences import curvatures, slopes
-from ..inference.best_fit import Quadratic
-from ..inference.density import STEPS, Density
+from ..compiled.differences import differences, one_by_one, shortened
+from ..inference.best_fit import Quadratic, concave
+from ..inference.density import BENDS, STEPS, Density
 from ..lensing.model import ShearModel
 
 
@@ -43,9 +43,7 @@ class Expansion:
             second: Any = self._rest(x, 2).second
         else:
             values, first, second = self._differenced(x)
-        count, scales = 1 + len(self.tracked), self.density.parameters.widths
-        bends, directions = np.linalg.eigh(-second * np.outer(scales, scales))
-        fisher = directions * bends.clip(0) @ directions.T / np.outer(scales, scales)
+        count, fisher = 1 + len(self.tracked), concave(second, self.density.parameters.widths)
         fisher += first[:, count:] @ first[:, count:].T
         return Quadratic(x, values[0], first[:, 0], fisher, values[1:count], first[:, 1:count])
 
@@ -79,13 +77,16 @@ class Expansion:
             return vector(self.density.model.logprior(x)) if self._only_shear else everything(x)[:1]
 
         steps = STEPS["other"] * self.density.parameters.widths
-        return everything(x)[1:], slopes(everything, x, steps)[1:].T, curvatures(rest, x, steps)[0]
+        steps = shortened(one_by_one(lambda x: everything(x)[1:2]), x, steps, BENDS["other"]).steps
+        value, slopes, *_ = differences(one_by_one(everything), x, steps)
+        return value[1:], slopes[1:].T, differences(one_by_one(rest), x, steps, 2).curvatures[0]
 
     def _through_cobaya(self, x: Array) -> Array:
         """ln(posterior) less the shear's part, and then what `_traced` gives."""
         result = self.density.model.logposterior(x, as_dict=True)
         if result["logpost"] == -np.inf:
-            return np.array([-np.inf])
+            sizes = (len(one.model.residuals(one.data)) for one in self._shear)
+            return np.full(2 + len(self.tracked) + sum(sizes), -np.inf)
         rest = result["logpost"] - sum(result["loglikes"][str(one)] for one in self._shear)
         values = dict(zip(self._names, x, strict=True)) | result["derived"]
         tracked = [values[name] for name in self.tracked]

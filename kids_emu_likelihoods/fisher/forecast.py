@@ -22,8 +22,9 @@ from ..arrays import Array
 from ..errors import InputError
 from ..inference.best_fit import Quadratic
 from ..inference.posterior import Posterior
+from ..inference.sampling.points import NotSampled
 from ..support.files import write_text
-from .check import Check, check
+from .check import Check, TooSlow, check, measure
 from .ellipses import ellipses
 from .run import RunFit
 
@@ -109,15 +110,17 @@ def fisher(
     run
         The run's yaml file, or the same as a dict.
     output
-        The prefix of the proposal matrix (.covmat) and the figure (.png).
+        The prefix of the proposal matrix (.covmat) and the figure (.png). A dict with no `output`
+        of its own writes neither without this.
     force
         Whether to replace those files if they exist.
     params
         The figure's parameters.
     """
-    info, name = (run, "run") if isinstance(run, Mapping) else (read_yaml(Path(run)), run)
-    prefix = output or f"{str(info.get('output') or Path(name).with_suffix('')).rstrip('/')}.fisher"
-    files = report_files(prefix, "fisher", ("covmat", "png"), force=force)
+    info = run if isinstance(run, Mapping) else read_yaml(Path(run))
+    stem = info.get("output") or (not isinstance(run, Mapping) and Path(run).with_suffix(""))
+    prefix = output or (stem and f"{str(stem).rstrip('/')}.fisher")
+    files = report_files(prefix, "fisher", ("covmat", "png"), force=force) if prefix else []
     posterior, bounds = _with_bounds_derived(info)
     model, sampled = posterior.model, posterior.names
     if not sampled:
@@ -150,6 +153,8 @@ def fisher(
     )
     if constant := [name for name in params or [] if name not in forecast.names]:
         raise InputError(f"{constant[0]} does not vary in this run. Leave it out of --params.")
+    if not files:
+        return forecast
     write_text(files[0], covmat(forecast))
     with NoLogging(logging.WARNING):  # GetDist's remarks on its bandwidths
         figure = _figure(forecast, model, checked, kept, params or _shown(forecast, sampled))
@@ -171,10 +176,15 @@ def _with_bounds_derived(
 
 def _fit_and_check(posterior: Posterior, fit: RunFit) -> tuple[Quadratic, Check]:
     """The steps start again from any better point that the check meets."""
-    start = posterior.model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
+    try:
+        start = (measured := measure(posterior, fit.derived)).highest
+        centre = measured.samples[:, : len(start)].mean(axis=0)
+    except (TooSlow, NotSampled):
+        measured, centre = None, None
+        start = posterior.model.get_valid_point(1000, random_state=np.random.default_rng(0))[0]
     for _ in range(MOST_RESTARTS):
-        best = fit.newton.best_fit(start)
-        checked = check(posterior, fit.gaussian(best), fit.derived, *fit.linearised(best))
+        best = fit.newton.best_fit(start, centre)
+        checked = check(posterior, fit.gaussian(best), measured, fit.derived, *fit.linearised(best))
         if posterior(start := checked.highest) < best.ln_posterior + 0.05:
             return best, checked
     raise InputError("The steps keep stopping short of the best fit. Move `ref` closer to it.")

@@ -20,6 +20,8 @@ from .parameters import Parameters
 
 # Finite-difference steps, in each parameter's σ. A Boltzmann code's noise needs the wider.
 STEPS = {"emulator": 0.01, "other": 0.05}
+# A step is shortened if ln P bends by more than this over it: that is 0.03σ and 0.3σ.
+BENDS = {"emulator": 1e-3, "other": 0.1}
 
 
 class Evaluation(NamedTuple):
@@ -35,8 +37,8 @@ class Evaluation(NamedTuple):
 class Density:
     """The posterior of a Cobaya `model`, as pure functions of x, of shape (sampled parameters,).
 
-    On an emulator, our likelihoods, Cobaya's BAO and a yaml's functions are traced, and any other
-    likelihood is called back. On any other theory, the whole of Cobaya is called back.
+    On an emulator or with no theory, our likelihoods, Cobaya's BAO and a yaml's functions are
+    traced, and any other likelihood is called back. On any other theory, the whole of Cobaya is.
 
     Attributes
     ----------
@@ -51,38 +53,53 @@ class Density:
         theories = list(model.theory.values())
         alone = len(theories) == 1 and hasattr(theories[0], "evaluator")
         self.theory: Any = theories[0] if alone else None
-        forms = {one: self._pure_form(one) for one in model.likelihood.values() if self.theory}
+        self._is_pure = alone or not theories
+        forms = {one: self._pure_form(one) for one in model.likelihood.values() if self._is_pure}
         self._traced = {one: form for one, form in forms.items() if form}
         self.untraced = [one for one in model.likelihood.values() if one not in self._traced]
         self._limits = priors.limits(model)
 
     def evaluate(self, x: Array) -> Evaluation:
-        """Compute the priors and the emulated cosmology at `x`. The run must have a `theory`."""
+        """Compute the priors at `x`, and the emulated cosmology if the run has a `theory`."""
         inputs, theory = self.parameters.inputs(x), self.theory
-        given = theory.translated({name: inputs[name] for name in theory.input_params})
         ln_prior = self.parameters.ln_prior(x) + self.parameters.ln_external(inputs)
+        if theory is None:
+            return Evaluation(x, inputs, Point(None, {}), Status.SERVED, ln_prior)  # type: ignore[arg-type]
+        given = theory.translated({name: inputs[name] for name in theory.input_params})
         point, status = theory.evaluator.evaluate(given)
         return Evaluation(x, inputs, point, status, ln_prior)
 
     def ln_posterior(self, x: Array) -> float:
         """Compute ln(prior × likelihood). It is NaN where Cobaya would stop with an error."""
-        if self.theory is None:
-            return self.through_cobaya(
-                self.model.logpost, x, self.parameters.ln_prior(x) > -np.inf
-            )[0]
+        if not self._is_pure:
+            inside = self.parameters.ln_prior(x) > -np.inf
+            return self.through_cobaya(self.model.logpost, x, inside)[0]
         found = self.evaluate(x)
-        served = (found.ln_prior > -np.inf) & (found.status == Status.SERVED)
-        total = xp.where(served, found.ln_prior + self.ln_likelihood(found), -np.inf)
-
-        outside = (found.ln_prior > -np.inf) & (found.status == Status.OUT_OF_RANGE)
-        if self.theory.outside == "class":
+        allowed = self.allows(found)
+        total = xp.where(allowed > 0, found.ln_prior + self.ln_likelihood(found), -np.inf)
+        unknown = xp.isnan(allowed)
+        if self.theory and self.theory.outside == "class":
             return rarely(
-                outside, lambda: self.through_cobaya(self.model.logpost, x, outside)[0], total
+                unknown, lambda: self.through_cobaya(self.model.logpost, x, unknown)[0], total
             )  # type: ignore[return-value]
-        if self.theory.outside == "error":
-            checked = ((self._limits[0] <= x) & (x <= self._limits[1])).all()
-            return xp.where(outside & checked, np.nan, total)
-        return total
+        return xp.where(unknown | xp.isnan(x).any(), np.nan, total)
+
+    def allows(self, found: Evaluation) -> float:
+        """Give 1 if a point has a prior and is emulated, or 0 if it is rejected.
+
+        It is NaN if Cobaya must decide: it would run CLASS there, or stop with an error.
+        """
+        possible = found.ln_prior != -np.inf
+        outside = possible & (found.status == Status.OUT_OF_RANGE)
+        if self.theory is None or self.theory.outside == "reject":
+            outside = False
+        elif self.theory.outside == "error":
+            outside &= ((self._limits[0] <= found.x) & (found.x <= self._limits[1])).all()
+        return xp.where(outside, np.nan, possible & (found.status == Status.SERVED))
+
+    def ln_likelihoods(self, found: Evaluation) -> dict[Any, float]:
+        """Compute ln L of each traced likelihood, at a point that the emulator covers."""
+        return {one: form(found) for one, form in self._traced.items()}
 
     def ln_likelihood(self, found: Evaluation, leaving_out: Sequence[Any] = ()) -> float:
         """Sum ln L over the likelihoods not in `leaving_out`, at a point the emulator covers."""
@@ -106,7 +123,7 @@ class Density:
             if name in functions:
                 function, arguments = functions[name]
                 return self.parameters.call(function, {one: value(one) for one in arguments})
-            if name in theory.output_params or name not in self.model.output_params:
+            if (theory and name in theory.output_params) or name not in self.model.output_params:
                 return found.point.values[theory.translate_param(name)]
             return self.through_cobaya(lambda x: self._output(name, x), found.x)[0]
 
@@ -134,13 +151,14 @@ class Density:
         felt
             A mask of the sampled parameters that `function` depends on.
         """
-        steps = felt * STEPS["emulator" if self.theory else "other"] * self.parameters.widths
+        kind = "emulator" if self._is_pure else "other"
+        steps = felt * STEPS[kind] * self.parameters.widths
 
         def plain(x: Array) -> Array:
             with uncompiled():
                 return np.reshape(function(x), size)
 
-        found = called_back(plain, xp.where(wanted, x, np.nan), size, lambda _: steps)
+        found = called_back(plain, xp.where(wanted, x, np.nan), size, lambda _: steps, BENDS[kind])
         return xp.where(wanted, found, -np.inf)
 
     def _output(self, name: str, x: Array) -> float:
@@ -157,6 +175,8 @@ class Density:
             return lambda found: self.parameters.call(
                 function, dict(zip(names, self.derived(found, names), strict=True))
             )
+        if self.theory is None:
+            return None
         model = self.theory.models.get(likelihood)
         if model is None and GaussianBAO.describes(likelihood):
             model = GaussianBAO(likelihood)

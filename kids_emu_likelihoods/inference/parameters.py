@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from cobaya.model import Model
 
-from ..arrays import Array, is_traced, xp
+from ..arrays import Array, is_traced, ndtr, xp
 from ..cosmology.interface import Values
 from ..plugin.hooks import parameter_functions
 from . import functions
@@ -39,7 +39,9 @@ class Parameters:
 
     def inputs(self, x: Array) -> dict[str, float]:
         """Give every input of the run: the fixed and sampled ones, and functions of those."""
-        inputs = self._constants | dict(zip(self.names, x, strict=True))
+        # Indexing would give the gradient as a sum of padded arrays, of which XLA can lose one.
+        numbers = xp.unstack(x) if is_traced(x) else x
+        inputs = self._constants | dict(zip(self.names, numbers, strict=True))
         for name, (function, arguments) in self._inputs.items():
             inputs[name] = self.call(function, {one: inputs[one] for one in arguments})
         return inputs
@@ -50,12 +52,14 @@ class Parameters:
         total += sum(functions.ln_density(self.priors[i], x[i]) for i in self._others)
         return xp.where(((self._low <= x) & (x <= self._high)).all(), total, -np.inf)
 
-    def ln_external(self, inputs: Values) -> float:
-        """Compute the log of the product of the priors in the run's `prior` block."""
+    def ln_externals(self, inputs: Values) -> list[float]:
+        """Compute the log of each prior in the run's `prior` block."""
         external = self.model.prior.external.values()
-        return sum(
-            self.call(one.logp, {name: inputs[name] for name in one.params}) for one in external
-        )
+        return [self.call(one.logp, {n: inputs[n] for n in one.params}) for one in external]
+
+    def ln_external(self, inputs: Values) -> float:
+        """Compute the log of the product of those priors."""
+        return sum(self.ln_externals(inputs))
 
     def call(self, function: Callable[..., float], arguments: Values) -> float:
         """Call one of the run's functions on `arguments`, which may be traced."""
@@ -66,6 +70,18 @@ class Parameters:
         """Map points of the unit cube, of shape (..., len(names)), to the parameters' priors."""
         columns = [pdf.ppf(u) for pdf, u in zip(self.priors, np.moveaxis(cube, -1, 0), strict=True)]
         return np.stack(columns, axis=-1)
+
+    def from_gaussian(self, units: Array) -> Array:
+        """Map points of a unit Gaussian, of shape (..., len(names)), to the parameters' priors."""
+        flat = self._precisions == 0
+        start, width = np.nan_to_num([self._low, self._high - self._low], posinf=0, neginf=0)
+        gaussian = self._means + units / np.sqrt(self._precisions + flat)
+        x = xp.where(flat, start + width * ndtr(units), gaussian)
+        for i in self._others:
+            column = functions.at_gaussian_quantile(self.priors[i], units[..., i])
+            x = xp.where(np.arange(len(flat)) == i, column[..., None], x)
+        # A density may be infinite at its very end, to which rounding can take a point.
+        return xp.clip(x, np.nextafter(self._low, np.inf), np.nextafter(self._high, -np.inf))
 
     @cached_property
     def widths(self) -> Array:

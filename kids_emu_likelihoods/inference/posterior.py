@@ -73,7 +73,7 @@ class Posterior:
         if not isinstance(x, jax.core.Tracer):
             point = self._checked(x, batches=False)
             return self._value(point)[()]
-        self._checked(np.empty(x.shape), batches=False)
+        self._checked(np.zeros(x.shape), batches=False)
         if jax.dtypes.canonicalize_dtype(float) == np.float64:
             return self._traced(x.astype(float))
         return self._in_single_precision(x)
@@ -86,11 +86,13 @@ class Posterior:
         points = self._checked(points)
         if points.ndim == 1:
             found = self._value_and_gradient(points)
-            if found[0] != found[0]:
+            if np.isnan(found).any():
                 self._explain(points)
             return found[0], found[1:].copy()
+        if not len(points):
+            return points[:, 0], points
         found = self._value_and_gradient.batch(points)
-        for point in points[np.isnan(found[:, 0])]:
+        for point in points[np.isnan(found).any(axis=1)]:
             self._explain(point)
         return found[:, 0], found[:, 1:]
 
@@ -172,7 +174,14 @@ class Posterior:
     def _traced(self) -> Callable[[Any], Any]:
         import jax
 
-        return jax.jit(self.density.ln_posterior)
+        function = jax.custom_jvp(self.density.ln_posterior)
+
+        @function.defjvp
+        def along(x: Any, dx: Any) -> Any:
+            found = self._with_gradient(*x)
+            return found[0], found[1:] @ dx[0]
+
+        return jax.jit(function)
 
     @cached_property
     def _in_single_precision(self) -> Callable[[Any], Any]:
@@ -182,7 +191,7 @@ class Posterior:
         import jax
 
         value, gradient = jax.value_and_grad(self.density.ln_posterior)(x)
-        return xp.concatenate([value[None], xp.where(value > -np.inf, gradient, 0)])
+        return xp.concatenate([value[None], xp.where(value == -np.inf, 0, gradient)])
 
     def _explain(self, point: Array) -> None:
         """Have Cobaya raise the error behind a NaN."""
@@ -197,4 +206,6 @@ class Posterior:
             raise InputError(
                 f"A point needs a value for each of {', '.join(self.names)}, in order."
             )
+        if not np.isfinite(points).all():
+            raise InputError("A point has a NaN or an infinity. Give finite numbers.")
         return points

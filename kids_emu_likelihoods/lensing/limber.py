@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, spline_matrix, xp
+from ..arrays import Array, is_traced, spline_matrix, xp
 from ..cosmology.interface import Cosmology, Grid
 from .multipoles import LN_K_STEP, Multipoles
 from .redshifts import Sources
@@ -128,4 +128,7 @@ class Limber:
         C_ℓ, of shape (..., pairs, multipoles).
         """
         i, j = self.pairs
+        if is_traced(first, second):
+            # A matrix product makes XLA store the kernels, and not redo them for each pair.
+            first, second = (np.eye(one.shape[-2]) @ one for one in (first, second))
         return (first[..., i, :] * second[..., j, :]) @ power

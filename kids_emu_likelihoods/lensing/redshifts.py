@@ -46,12 +46,11 @@ class Sources:
 
         `shifts` has the shape (bins,), and the result (..., bins, len(z)). The integral is exact.
         """
-        starts, offsets, pieces = self._pieces
+        offsets, pieces = self._pieces
         x = z - shifts[:, None]
-        piece = self._piece_of(x)
-        x = x - xp.take(starts, piece, mode="clip")
-        a, b, c = (xp.take(terms, piece + offsets, axis=-1, mode="clip") for terms in pieces)
-        return a + x * (b + x * c)
+        found = xp.take(pieces, self._piece_of(x) + offsets, axis=-2, mode="clip")
+        start, a, b, c = (found[..., term] for term in range(4))
+        return a + (x - start) * (b + (x - start) * c)
 
     def _piece_of(self, x: Array) -> np.ndarray:
         """The number of nodes below each of `x`. On an even grid that needs no search."""
@@ -60,19 +59,19 @@ class Sources:
         return xp.clip(xp.ceil((x - self.z[0]) / steps.mean()), 0, len(self.z)).astype(np.int32)
 
     @cached_property
-    def _pieces(self) -> tuple[Array, np.ndarray, Array]:
+    def _pieces(self) -> tuple[np.ndarray, Array]:
         """The integral as quadratics: one before the first node, and one after each node."""
         widths, n = np.diff(self.z), self.density
         areas = widths * (n[..., 1:] + n[..., :-1]) / 2
-        pieces = np.zeros((3, *n.shape[:-1], len(self.z) + 1))
-        pieces[0, ..., 0] = 1
-        pieces[:, ..., 1:-1] = (
+        pieces = np.zeros((4, *n.shape[:-1], len(self.z) + 1))
+        pieces[0], pieces[1, ..., 0] = np.insert(self.z, 0, 0), 1
+        pieces[1:, ..., 1:-1] = (
             np.cumsum(areas[..., ::-1], axis=-1)[..., ::-1],
             -n[..., :-1],
             -np.diff(n) / (2 * widths),
         )
         offsets = np.arange(self.bins)[:, None] * (len(self.z) + 1)
-        return np.insert(self.z, 0, 0), offsets, pieces.reshape(3, *n.shape[:-2], -1)
+        return offsets, np.moveaxis(pieces, 0, -1).reshape(*n.shape[:-2], -1, 4)
 
 
 def on_one_grid(tables: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:

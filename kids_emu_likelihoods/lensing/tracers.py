@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, xp
 from .limber import Lightcone, Limber
 from .redshifts import Sources
+
+BLOCK = 32  # shells
 
 
 class Kernels(NamedTuple):
@@ -24,7 +26,6 @@ class Shear:
 
     def __init__(self, sources: Sources, limber: Limber) -> None:
         self.sources, self.limber = sources, limber
-        self._sum_beyond = np.tri(len(limber.edges) - 1, len(limber.z))
         self._unshifted = self._galaxies(np.zeros(sources.bins))
 
     def kernels(self, cone: Lightcone, shifts: Array | None = None) -> Kernels:
@@ -41,7 +42,9 @@ class Shear:
         """
         near = len(self.limber.z)
         share, beyond = self._unshifted if shifts is None else self._galaxies(shifts)
-        efficiency = beyond[..., :near] - cone.chi[:near] * ((share / cone.chi) @ self._sum_beyond)
+        efficiency = (
+            beyond[..., :near] - cone.chi[:near] * _sums_to_end(share / cone.chi)[..., :near]
+        )
         return Kernels(cone.lensing * efficiency, cone.density * share[..., :near])
 
     def _galaxies(self, shifts: Array) -> tuple[Array, Array]:
@@ -49,3 +52,14 @@ class Shear:
         beyond = self.sources.fraction_beyond(self.limber.edges, shifts)
         beyond = beyond / beyond[..., :1]
         return beyond[..., :-1] - beyond[..., 1:], beyond
+
+
+def _sums_to_end(terms: Array) -> Array:
+    """Sum the last axis from each entry on. Small matrices do it faster than JAX's `cumsum`."""
+    *leading, size = terms.shape
+    if size <= 3 * BLOCK:
+        return terms @ np.tri(size)
+    padded = xp.concatenate([terms, np.zeros((*leading, -size % BLOCK))], axis=-1)
+    within = padded.reshape(*leading, -1, BLOCK) @ np.tri(BLOCK)
+    later = within[..., 0] @ np.tri(within.shape[-2], k=-1)
+    return (within + later[..., None]).reshape(*leading, -1)[..., :size]

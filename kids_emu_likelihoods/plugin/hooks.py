@@ -12,6 +12,8 @@ from functools import cache, wraps
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from cobaya.collection import SampleCollection
 from cobaya.log import LoggedError
 from cobaya.model import Model
 from cobaya.samplers.minimize import Minimize
@@ -167,6 +169,13 @@ def loglike_of(model: Model, likelihoods: Iterable[Any], x: Array, output: str =
 def last_params(component: Theory) -> dict[str, float]:
     """Give the parameters at which a component was last evaluated, or none before that."""
     return component._states[0]["params"] if component._states else {}
+
+
+def collection_of(model: Model, table: Array) -> SampleCollection:
+    """Make Cobaya's collection from all the rows of a chain. Adding each would take seconds."""
+    collection = SampleCollection(model, sample_type="nested")
+    collection._data = pd.DataFrame(table, columns=collection.columns)
+    return collection
 
 
 @contextmanager

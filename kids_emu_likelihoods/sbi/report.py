@@ -108,7 +108,7 @@ def run_file(config: Config, trained: Path, samples: Array) -> str:
                 "kids_emu_likelihoods.NeuralLikelihood": {"file": str(trained.resolve())}
             },
             "params": params,
-            "sampler": {"mcmc": {"Rminus1_stop": 0.02, "learn_every": "300d"}},
+            "sampler": {"kids_emu_likelihoods.Sampler": None},
             "output": f"chains/{trained.stem}",
         }
     )

@@ -40,4 +40,4 @@ class BinnedModel:
         return self.chi2(angular_diameter_distance(point.cosmology, self.grid, point.values))
 
     def _excess(self, distances: Array) -> Array:
-        return self.moduli - 5 * xp.log10((1 + self.z) ** 2 * distances)
+        return self.moduli - 5 * xp.log10((1 + self.z) ** 2 * abs(distances))

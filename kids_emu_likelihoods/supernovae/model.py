@@ -95,7 +95,7 @@ class LightCurveModel:
         They are 1, the nuisance parameters that are not marginalised, and log₁₀[D_A (1+z)/z] at the
         nodes `z`, where `distances` gives D_A in Mpc.
         """
-        smooth = xp.log10(distances * self._to_smooth)
+        smooth = xp.log10(abs(distances) * self._to_smooth)  # a closed universe's may be negative
         return xp.concatenate([vector(1, *[values[name] for name in self.given]), smooth])
 
     def form(self, values: Mapping[str, float]) -> tuple[float, Array]:

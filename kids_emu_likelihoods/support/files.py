@@ -19,7 +19,14 @@ import platformdirs
 
 from ..errors import InputError
 
-FORMAT_VERSIONS = {"emulator": 2, "table": 2, "surrogate": 1, "simulations": 1, "likelihood": 2}
+FORMAT_VERSIONS = {
+    "emulator": 2,
+    "table": 2,
+    "surrogate": 1,
+    "simulations": 1,
+    "likelihood": 2,
+    "journal": 1,
+}
 # What reading a damaged archive can raise.
 DAMAGE = (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 

@@ -45,12 +45,11 @@ def fiducial(
         Values for parameters that `truth` lacks. Any others have their usual values.
     """
     trained = load_emulator(physics).physics
-    needed = {name for one in (*trained.inputs, "S8") for name in equivalents(one)}
     middles = {name: sum(trained.hull[name]) / 2 for name in trained.inputs}
     usual = _over(TRUTH | USUAL, middles)
     usual = without(usual, [name for one in trained.defaults for name in equivalents(one)])
     usual = _over(held or {}, usual)
-    given = _completed(truth, {name: value for name, value in usual.items() if name in needed})
+    given = _completed(truth, _taken_by(physics, usual))
     remedy = "To simulate with other physics, name it under `simulate`."
     try:
         point = Evaluator(given, physics, {}, power=True)({})
@@ -91,7 +90,9 @@ def fiducial_of_run(
     if ours:
         settings = _over(settings, theory.implied_settings())
     massive = any(settings.get(name) is VARIES for name in MASSES)
-    given = _completed(truth, TRUTH | ({"mnu": USUAL["mnu"]} if massive else {}))
+    implied = theory.implied_settings() if ours else {}
+    usual = without(TRUTH, [name for one in implied for name in equivalents(one)])
+    given = _completed(truth, usual | ({"mnu": USUAL["mnu"]} if massive else {}))
     kept = {name: value for name, value in settings.items() if value is not VARIES}
     kept = without(kept, (*names.ACOUSTIC_SCALES, *names.ACOUSTIC_SCALES_OF_CAMB))
     if isinstance(theory, CAMB):
@@ -107,10 +108,18 @@ def fiducial_of_run(
 
 def _emulated_physics(settings: Mapping[str, Any], physics: str | None) -> str | None:
     """The trained physics that has all of a Boltzmann code's `settings`, if there is one."""
+    usual = _taken_by(physics, TRUTH) if physics else TRUTH
     try:
-        return Evaluator(_over(settings, TRUTH), physics, {}, power=True).physics
+        return Evaluator(_over(settings, usual), physics, {}, power=True).physics
     except InputError:
         return None
+
+
+def _taken_by(physics: str, values: Mapping[str, float]) -> dict[str, float]:
+    """Those of `values` that a trained file varies. It fixes any others in its own way."""
+    inputs = load_emulator(physics).physics.inputs
+    taken = {name for one in (*inputs, "S8") for name in equivalents(one)}
+    return {name: value for name, value in values.items() if name in taken}
 
 
 def _over(given: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:

@@ -41,8 +41,8 @@ from ...emulation.trained_files import load_emulator
 from ...errors import InputError
 from ...inference import priors
 from ..hooks import Assembly
+from . import fitness
 from .base import CosmologyTheory
-from .fitness import require_fine_enough
 from .partner import ACOUSTIC_SCALES, Partner
 from .sharing import cosmological_inputs, inputs_of_chain, unread_inputs
 from .step import Step, Term
@@ -187,13 +187,17 @@ class Emulator(CosmologyTheory, BoltzmannBase):
             if self._partner and not self._in_post:
                 self._compare_with_partner(priors.reference(provider.model))
             if self.evaluator.emulator:
-                require_fine_enough(self, provider.model)
+                self.require_fine_enough(provider.model)
             if self._has_surrogates or self.compression == "moped":
                 self.compressed = self.compressed_likelihoods(provider.model, self.evaluator)
         self._outputs = {name: self.translate_param(name) for name in self.output_params}
         self._prepare_step(
             provider.model, sorted(derived.intersection((*FROM_BACKGROUND, *FROM_POWER)))
         )
+
+    def require_fine_enough(self, model: Model) -> None:
+        """Refuse a run whose posterior the emulator's error would move."""
+        fitness.require_fine_enough(self, model)
 
     def _prepare_step(self, model: Model, requested: list[str]) -> None:
         """Choose what the compiled step computes: our likelihoods, and what the others ask for."""
