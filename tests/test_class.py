@@ -63,6 +63,7 @@ def test_power_is_class_own_then_smooth_and_repeatable(classy):
     )
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 def test_boost_is_smooth_down_to_amplitudes_where_class_has_none(classy):
     spectra = [

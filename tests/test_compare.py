@@ -108,6 +108,7 @@ def test_under_mpi(classy, mpiexec):
     assert Path("sn.2.txt").exists()
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 def test_a_poor_emulator_fails_against_class(classy, capsys):
     info = shear("MopedEmulator", "poor", physics=poor_emulator())

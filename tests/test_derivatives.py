@@ -68,6 +68,7 @@ def test_power_against_finite_differences(physics):
     assert_close(found.second * scale, second * scale, 1e-5)
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 def test_power_against_class(classy):
     point, physics = POINTS["hmcode2016"], load_emulator("hmcode2016").physics

@@ -138,6 +138,7 @@ def test_the_example_gives_the_same_posterior_on_class(classy):
     assert fast.logpost(point) == exact.logpost(point) == -np.inf
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 def test_the_published_prior_holds_no_false_mode(classy):
     """The emulator's best fits in the outskirts are bad fits, and CLASS agrees."""

@@ -65,6 +65,7 @@ def test_a_mixture_is_normalised():
     assert np.exp(mixture(grid, np.ones((len(grid), 1)))).sum() * 0.01 == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 def test_the_posterior_of_a_linear_gaussian_simulator():
     random = np.random.default_rng(2)

@@ -81,6 +81,7 @@ def test_kill_resume_extend_and_use(classy, capsys):
         train(write("mine.yaml", TINY | {"extra_args": SETTINGS | {"h": 0.71}}), force=True)
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 def test_two_mpi_ranks_train_a_model_with_its_own_background(classy, mpiexec):
     decaying = {"extra_args": SETTINGS | {"omega_cdm": 0.09, "omega_ini_dcdm": 0.03}}
@@ -139,6 +140,7 @@ def test_a_bad_config_is_refused_before_class_starts(classy, change, message):
     assert [path.name for path in Path().iterdir()] == ["mine.yaml"]
 
 
+@pytest.mark.lengthy
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "tolerance"), [("moped", 0.1), ("band_powers", 0.1), ("log_likelihood", 3)]
