@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 PLANCK = {"omega_cdm": 0.12, "omega_b": 0.0224, "h": 0.674, "n_s": 0.965, "ln_A_s_1e10": 3.045}
 HMCODE = {"physics": "hmcode2016"}
 SIMULATED = {"CosmicShear": {"simulate": True}}
-OURS = ("Emulator", "CLASS", "Moped", "CosmicShear", "KV450", "KiDS", "JLA")
+OURS = ("Emulator", "CLASS", "Moped", "CosmicShear", "KV450", "KiDS", "Joint", "JLA")
 
 
 def block(components):

@@ -3,21 +3,16 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from cobaya import get_model
-from helpers import emulated, example, only
+from helpers import example, only
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kids_emu_likelihoods.compiled.differences import differences, one_by_one
 from kids_emu_likelihoods.compiled.functions import Compiled, uncompiled
-from kids_emu_likelihoods.lensing.alignments import NLA, Modes
-from kids_emu_likelihoods.lensing.model import ShearModel
-from kids_emu_likelihoods.lensing.survey import CalibratedSystematics
-from kids_emu_likelihoods.surveys.simulated import simulate
 
 pytestmark = pytest.mark.compiled
 ONE_STEP = """
@@ -91,22 +86,3 @@ def test_differences_of_a_quadratic_are_exact_up_to_its_edges(a, b):
     found = differences(one_by_one(function), x, steps, order=2)
     np.testing.assert_allclose(found.slopes, [[2 * a + 3 * b, 3 * a]], atol=1e-9)
     np.testing.assert_allclose(found.curvatures, [[[2, 3], [3, 0]]], atol=1e-6)
-
-
-def test_another_model_of_alignments_may_have_b_modes():
-    class AsManyBModes(NLA):
-        def spectra(self, *arguments):
-            EE = super().spectra(*arguments).EE
-            return Modes(EE, EE)
-
-    systematics = CalibratedSystematics("shear", 2)
-    systematics.alignments = AsManyBModes("shear")
-    cosmology = emulated()
-    survey = simulate({"nz": {"edges": [0.1, 0.6, 1.2]}, "statistic": "xi"}, cosmology)
-    model = ShearModel(replace(survey, systematics=systematics))
-    prepared = model.prepare(cosmology)
-    found = Compiled(lambda x: model.prediction(prepared, {"shear_A_IA": x[0]}))(np.zeros(1))
-    # ξ± is the transform of E ± B.
-    plus = np.array(survey.points.statistic) == "xi_plus"
-    usual = ShearModel(survey).prediction(prepared, {})
-    np.testing.assert_allclose(found, 2 * plus * usual, rtol=1e-10, atol=1e-18)

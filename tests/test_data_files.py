@@ -314,10 +314,13 @@ def test_the_same_file_twice(cfhtlens):
         model({"Emulator": HMCODE}, {"a": shear, "b": shear | {"prefix": "b"}}, PLANCK)
 
 
-def test_kids1000_band_powers_are_not_taken_for_plain_spectra(kids1000_data):
+def test_band_powers_under_another_name_are_not_taken_for_plain_spectra(kids1000_data):
     (file,) = kids1000_data.glob("fits*/bp_*")
+    with fits.open(file) as extensions:
+        extensions["PeeE"].name = extensions["COVMAT"].header["NAME_1"] = "shear_cl"
+        extensions.writeto("renamed.fits")
     with pytest.raises(LoggedError, match="no factor such as"):
-        likelihood(file)
+        likelihood("renamed.fits")
 
 
 def sacc_of(survey, names, added, tracer="NZ"):
@@ -453,7 +456,10 @@ def test_edges_that_do_not_suit_the_file(survey, half, options, message):
 
 def test_bins_are_found_around_measured_mean_angles():
     description = {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 10, "theta": [2, 60], "area": 1000}
-    survey, edges = simulate(description, emulated(), A_IA), np.geomspace(2, 60, 11)
+    survey, edges = (
+        simulate(description, emulated(), values={"shear_A_IA": A_IA}),
+        np.geomspace(2, 60, 11),
+    )
     means = 2 / 3 * np.diff(edges**3) / np.diff(edges**2)
     survey.points.scale = np.tile(means, 6) * np.random.default_rng(0).normal(1, 1e-4, 60)
     twopoint(survey, half=None)[0].writeto("data.fits")
@@ -496,7 +502,7 @@ def test_hsc_and_des_as_published(cfhtlens):
 @pytest.mark.parametrize("format", ["2point", "SACC"])
 def test_angles_in_another_unit(theta, factor, names, format):
     description = {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 6, "theta": theta, "seed": 1}
-    survey = simulate(description | {"area": 800}, emulated(), A_IA)
+    survey = simulate(description | {"area": 800}, emulated(), values={"shear_A_IA": A_IA})
     wrong = [{"xip": "xi_plus", "xim": "xi_minus"}[name] for name in names]
     survey.points.scale[np.isin(survey.points.statistic, wrong)] *= factor
     if format == "SACC":
@@ -525,7 +531,8 @@ def test_unusual_data_are_not_taken_for_a_wrong_unit(
 ):
     description = {"nz": {"shape": "gaussian", "means": means}, "area": area, "density": 30}
     description |= {"theta": [lowest, 4 * lowest], "bands": 2, "seed": 0}
-    survey = simulate(description, fiducial({"S8": S8, "omega_cdm": omega_cdm})[0], alignments)
+    cosmology = fiducial({"S8": S8, "omega_cdm": omega_cdm})[0]
+    survey = simulate(description, cosmology, values={"shear_A_IA": alignments})
     file = tmp_path_factory.mktemp("unusual") / "data.fits"
     content, order = twopoint(survey, half=2**0.5)
     content.writeto(file)

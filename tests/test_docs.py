@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cobaya.yaml import yaml_load
+from conftest import survey_folder
 from helpers import HMCODE, PLANCK, ROOT, model
 
 from kids_emu_likelihoods.cli import parser
@@ -52,7 +53,7 @@ def test_measuring_a_catalogue(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_the_options_of_ones_own_survey():
-    from_file, _, simulated = map(yaml_load, blocks("your-own-survey.md", "yaml"))
+    from_file, _, _, simulated = map(yaml_load, blocks("your-own-survey.md", "yaml"))
     (options,) = from_file["likelihood"].values()
     four_bins = {"file": None, "simulate": {"nz": {"edges": [0.2, 0.4, 0.6, 0.9, 1.3]}}}
     cut = model({"Emulator": HMCODE}, {"CosmicShear": options | four_bins}, PLANCK)
@@ -71,6 +72,27 @@ def test_two_surveys():
     both = model({"Emulator": HMCODE}, info["likelihood"], PLANCK | info["params"])
     alone = model({"Emulator": HMCODE}, {"CosmicShear": {"simulate": True}}, PLANCK)
     assert both.loglike([0.3])[0] == pytest.approx(2 * alone.loglike([0.3])[0])
+
+
+def test_covariances_and_templates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savetxt("m_covariance.txt", 1e-4 * np.eye(2))
+    np.savetxt("leakage.txt", np.full(3 * 18, 1e-6))
+    (options,) = yaml_load(blocks("your-own-survey.md", "yaml")[2]).values()
+    two_bins = {"file": None, "simulate": {"nz": {"edges": [0.1, 0.6, 1.2]}}}
+    run = model({"Emulator": HMCODE}, {"CosmicShear": options | two_bins}, PLANCK)
+    assert {"shear_uz2", "shear_um2", "shear_psf_leakage"} < set(run.prior.params)
+
+
+def test_the_alignments_page():
+    survey_folder("kids_legacy")
+    info = yaml_load(*blocks("alignments.md", "yaml"))
+    run = model(
+        {"Emulator": {"physics": "hmcode2020"}},
+        info["likelihood"],
+        PLANCK | info["params"] | {"log10T_heat_hmcode": 7.8},
+    )
+    assert {"des_b_TA", "legacy_eta_IA"} < set(run.prior.params)
 
 
 def test_the_training_config():

@@ -25,7 +25,7 @@ def emulator(params=FIXED, options=HMCODE, likelihood=SIMULATED, **rest):
     [
         ({"w0_fld": -0.9}, {}, "not trained on w0_fld"),
         ({"w": uniform(-1.2, -0.8)}, {}, "not trained on w0_fld"),
-        ({"Omega_k": 0.01}, {}, "flat space only"),
+        ({"Omega_k": 0.01}, {}, "not trained on Omega_k"),
         ({"m_ncdm": 0.1}, {}, "has m_ncdm = 0.06"),
         ({}, {"extra_args": {"non linear": "halofit"}}, "has non_linear = hmcode"),
         ({}, {"extra_args": {"hmcode_version": 2020}}, "has hmcode_version = 2016"),

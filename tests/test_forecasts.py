@@ -179,7 +179,7 @@ def test_the_data_follow_the_priors_means_and_unused_options_are_refused():
     assert run.logposterior([]).loglike == pytest.approx(0, abs=1e-3)
     with pytest.raises(LoggedError, match="`simulate: ell` has no effect"):
         simulated(ell=[100, 1500])
-    with pytest.raises(LoggedError, match="No likelihood of this run has shear_etaIA"):
+    with pytest.raises(LoggedError, match="has no parameter shear_etaIA"):
         model({"Emulator": HMCODE}, {"CosmicShear": options}, PLANCK | {"shear_etaIA": 0})
 
 

@@ -110,7 +110,7 @@ def test_each_yaml_on_both_emulators(kids1000_data, name):
 def test_the_shifts_have_the_published_mean(kids1000_data):
     likelihood = KiDS1000COSEBIs()
     params = likelihood.get_defaults()["params"]
-    means = {name: entry["prior"].get("loc") for name, entry in params.items()}
+    means = {name: entry["prior"]["loc"] for name, entry in params.items() if "_uz" in name}
     published = np.loadtxt(kids1000_data / "nofz/deltaz.asc")
     np.testing.assert_allclose(
         likelihood.model.survey.systematics.shifts(means), published, atol=2e-5

@@ -75,7 +75,7 @@ def test_covariance_against_gaussian_realisations():
 @pytest.mark.slow
 def test_simulated_survey_against_pyccl():
     cosmology, A_IA = emulated(), 1.5
-    survey = simulate({}, cosmology, A_IA)
+    survey = simulate({}, cosmology, values={"shear_A_IA": A_IA})
     ccl, theirs, power = in_pyccl()
     z = survey.sources.z[:1001]
     tracers = [

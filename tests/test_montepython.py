@@ -93,10 +93,10 @@ def test_installing_overwrites_nothing_unasked():
 @pytest.mark.parametrize("name", [f.stem for f in EXAMPLES if f.stem != "jla_binned"])
 def test_each_example_has_cobayas_chi2(checkout, kv450_data, kids450_data, kids1000_data, name):
     text = example(checkout, name)
-    ((likelihood, found),) = chi2(checkout, text).items()
+    found = chi2(checkout, text)
     theory = {"Emulator": {"physics": re.search(r"'physics': '(\w+)'", text)[1]}}
-    run = model(theory, {likelihood.removeprefix("kids_emu_"): {}}, starting_point(text))
-    assert found == pytest.approx(-2 * run.logposterior([]).loglike, abs=1e-6)
+    run = model(theory, {one.removeprefix("kids_emu_"): {} for one in found}, starting_point(text))
+    assert list(found.values()) == pytest.approx(-2 * run.logposterior([]).loglikes, abs=1e-6)
 
 
 @pytest.mark.slow

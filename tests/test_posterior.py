@@ -5,6 +5,7 @@ import math
 import jax
 import numpy as np
 import pytest
+from conftest import survey_folder
 from helpers import example, only, uniform
 from scipy import stats
 
@@ -40,11 +41,11 @@ def assert_cobayas(posterior, tolerance=1e-5):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "theory"),
-    [("quickstart", "MopedEmulator"), ("kv450", "Emulator"), ("kids1000_cosebis", "Emulator")],
+    [("quickstart", "MopedEmulator"), ("kv450", "Emulator"), ("kids_legacy", "Emulator")],
 )
-def test_the_gradient_of_each_yaml(request, name, theory):
+def test_the_gradient_of_each_yaml(name, theory):
     if name.startswith("k"):
-        request.getfixturevalue(f"{name.split('_')[0]}_data")
+        survey_folder(name)
     info = example(name)
     info["theory"] = {f"kids_emu_likelihoods.{theory}": only(info["theory"])}
     assert_cobayas(Posterior(info))

@@ -162,12 +162,22 @@ def angular_diameter_distance(cosmology: Cosmology, grid: Grid, values: Values) 
     """
     distance, Omega_k = cosmology.distances(grid)[0], values["Omega_k"]
     if is_traced(Omega_k) or Omega_k:
-        # sinh(x)/x is smooth in x², which changes sign with the curvature.
-        x2 = Omega_k * (distance * values["h"] / HUBBLE_DISTANCE) ** 2
-        x = xp.sqrt(xp.maximum(abs(x2), 1e-4))
-        curved = xp.where(x2 > 0, xp.sinh(x), xp.sin(x)) / x
-        distance = distance * xp.where(abs(x2) > 1e-4, curved, 1 + x2 / 6 + x2**2 / 120)
+        distance = transverse(distance, Omega_k * (values["h"] / HUBBLE_DISTANCE) ** 2)
     return distance / (1 + grid.z)
+
+
+def is_curved(cosmology: Cosmology) -> bool:
+    """Say whether a cosmology has curvature, or is traced with an Ω_k that varies."""
+    return is_traced(cosmology.Omega_k) or cosmology.Omega_k != 0
+
+
+def transverse(chi: Array, curvature: float) -> Array:
+    """Compute the transverse distance f_K(χ) in Mpc, for a `curvature` of Ω_k (H0/c)² in 1/Mpc²."""
+    # sinh(x)/x is smooth in x², which changes sign with the curvature.
+    x2 = curvature * chi**2
+    x = xp.sqrt(xp.maximum(abs(x2), 1e-4))
+    curved = xp.where(x2 > 0, xp.sinh(x), xp.sin(x)) / x
+    return chi * xp.where(abs(x2) > 1e-4, curved, 1 + x2 / 6 + x2**2 / 120)
 
 
 class Quadrature(NamedTuple):

@@ -105,6 +105,11 @@ class Solver:
         """The matter density today, massive neutrinos included."""
         return float(self.cosmo.Omega_m())
 
+    @property
+    def Omega_k(self) -> float:
+        """The curvature today."""
+        return float(self.cosmo.Omega0_k())
+
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         """Compute the comoving radial distance χ and c/H, in Mpc, each of shape (len(grid.z),)."""
         chi, rate = self.cosmo.z_of_r(grid.z)

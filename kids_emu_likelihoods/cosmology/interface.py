@@ -33,6 +33,10 @@ class Cosmology(Protocol):
     def Omega_m(self) -> float:
         """The matter density today, massive neutrinos included."""
 
+    @property
+    def Omega_k(self) -> float:
+        """The curvature today, which is positive in an open universe."""
+
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         """Compute the comoving radial distance χ and c/H, in Mpc, each of shape (len(grid.z),)."""
 

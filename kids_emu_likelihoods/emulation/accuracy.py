@@ -173,6 +173,10 @@ class _Blend(NamedTuple):
     def Omega_m(self) -> float:
         return self.first.Omega_m + self.share * (self.second.Omega_m - self.first.Omega_m)
 
+    @property
+    def Omega_k(self) -> float:
+        return self.first.Omega_k
+
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         first, second = (np.array(one.distances(grid)) for one in (self.first, self.second))
         chi, hubble_distance = first + self.share * (second - first)

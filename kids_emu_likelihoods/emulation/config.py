@@ -5,11 +5,18 @@ from dataclasses import dataclass
 
 from ..cosmology.background import Background
 from ..cosmology.boltzmann import K_MAX
-from ..cosmology.parameters import AMPLITUDES, FEEDBACK, equivalents, fixed, require_unambiguous
+from ..cosmology.parameters import (
+    AMPLITUDES,
+    FEEDBACK,
+    equivalents,
+    fixed,
+    require_unambiguous,
+    without,
+)
 from ..errors import InputError
 from ..support import options
 from .design import LOGARITHMIC, design
-from .physics import Physics, within
+from .physics import Physics, Ranges, within
 
 KEYS = ("extra_args", "defaults", "ranges", "bounds", "regions", "train", "test")
 MOST_INPUTS = 20
@@ -39,7 +46,7 @@ class TrainingConfig:
             "regions", given.get("regions") or {"all": whole}
         ).items():
             region = options.mapping(label, entry, ("ranges", "train", "test"))
-            regions[str(label)] = _ranges(given.get("ranges")) | _ranges(region.get("ranges"))
+            regions[str(label)] = _region(_ranges(given.get("ranges")), region.get("ranges"))
             sizes[str(label)] = {
                 split: options.integer(f"{label}: {split}", region.get(split), 1, MOST_POINTS)
                 for split in ("train", "test")
@@ -89,6 +96,17 @@ class TrainingConfig:
 
     def _derived(self, point: Mapping[str, float]) -> dict[str, float]:
         return Background.from_params(fixed({**self.physics.extra_args, **point})).derived()
+
+
+def _region(shared: Ranges, own: object) -> dict[str, tuple[float, float]]:
+    """A region's box. A single number holds one of the `shared` ranges fixed there."""
+    own = options.mapping("ranges", own)
+    held = {
+        name: (options.number(name, value, *shared[name]),) * 2
+        for name, value in own.items()
+        if name in shared and isinstance(value, int | float)
+    }
+    return {**shared, **_ranges(without(own, held)), **held}
 
 
 def _ranges(given: object) -> dict[str, tuple[float, float]]:

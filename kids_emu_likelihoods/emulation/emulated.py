@@ -36,6 +36,7 @@ class EmulatedCosmology:
             else background
         )
         self.Omega_m, self.distances = expansion.Omega_m, expansion.distances
+        self.Omega_k = background.Omega_k
         self.scalars = emulator.scalars(x)
 
         unit_sigma8 = self.scalars[0] + self._ln_growth[0]

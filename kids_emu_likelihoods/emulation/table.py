@@ -124,7 +124,7 @@ class Tabulated:
     """A stored CLASS run, whose ln P is known on `grid`, as a `Cosmology`."""
 
     def __init__(self, run: Run, background: Background, grid: Grid) -> None:
-        self.run, self.grid = run, grid
+        self.run, self.grid, self.Omega_k = run, grid, background.Omega_k
         corrected = "departure" in run.derived
         expansion = (
             CorrectedBackground(background, np.array(run.derived["departure"]))

@@ -117,9 +117,15 @@ class Density:
         """Compute input or derived parameters, of shape (len(names),), at an emulated point."""
         functions, theory = self.parameters.derived_functions, self.theory
 
+        known = dict(found.inputs)
+        for one in theory.models if theory else ():
+            if one.output_params:
+                own = one.derived({name: found.inputs[name] for name in one.input_params})
+                known |= {name: own[name] for name in one.output_params}
+
         def value(name: str) -> float:
-            if name in found.inputs:
-                return found.inputs[name]
+            if name in known:
+                return known[name]
             if name in functions:
                 function, arguments = functions[name]
                 return self.parameters.call(function, {one: value(one) for one in arguments})

@@ -63,10 +63,13 @@ def weighted_correlations(
     theta = edges * ARCMIN
     ell, steps = multipoles.quadrature(theta[-1])
     parts = np.array_split(ell, 1 + len(ell) * len(theta) // MOST_AT_ONCE)
-    filters = np.hstack([np.tensordot(weights, bin_averages(theta, part)) for part in parts])
+    # ξ± is the transform of E ± B.
+    both = np.array([weights, weights * [[1], [-1]]])
+    of_E, of_B = np.dstack([np.tensordot(both, bin_averages(theta, part)) for part in parts])
     # Shape noise is in E and B modes alike, and is independent between annuli.
     noise = np.tensordot(weights * 2 / (np.pi * np.diff(theta**2)), weights, ((1, 2), (1, 2)))
-    return Statistic(bands, multipoles, ell, steps, filters * ell / (2 * np.pi), noise)
+    measure = ell / (2 * np.pi)
+    return Statistic(bands, multipoles, ell, steps, of_E * measure, noise, of_B * measure)
 
 
 def annuli_operator(limits: Array, multipoles: Multipoles) -> Array:

@@ -42,5 +42,5 @@ def cosebis(low: float, high: float, modes: int) -> Statistic:
     weights = np.stack([plus, 0 * plus], axis=1)
     statistic = weighted_correlations(bands, low * np.exp(x), weights, multipoles_for(low))
     assert statistic.shape_noise is not None
-    # A survey averages this with the same sum over ξ−, which cancels the noise in the B modes.
-    return replace(statistic, shape_noise=statistic.shape_noise / 2)
+    # A survey averages this with the same sum over ξ−, which cancels the B modes and their noise.
+    return replace(statistic, shape_noise=statistic.shape_noise / 2, b_filters=None)

@@ -1,13 +1,12 @@
 """A survey's predicted data and χ², as pure functions of a cosmology and nuisance parameters."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, xp
 from ..cosmology.background import HUBBLE_DISTANCE
 from ..cosmology.interface import Cosmology, Point, Values
-from ..errors import InputError
 from ..support.gaussian import Whitener, whitening
 from .alignments import Modes
 from .baryons import AGN
@@ -16,15 +15,13 @@ from .survey import Survey
 from .tracers import Shear
 
 USUAL_SIGNAL_TO_NOISE = 25  # about that of KiDS, for which the steps were chosen
-# The weight of B modes in each statistic, beside a weight of 1 for E modes.
-B_MODES = {"xi_plus": 1, "xi_minus": -1, "C_ell": 0, "E_n": 0}
 
 
 class Prepared(NamedTuple):
     """The part of a prediction that is reused while only nuisance parameters move."""
 
     cone: Lightcone
-    alignments: Array  # whatever their model prepares
+    alignments: Any  # whatever their model prepares
     agn_loss: Array | None  # the power that feedback removes at A_bary = 1
 
 
@@ -50,17 +47,17 @@ class ShearModel:
         self.tracer = Shear(survey.sources, self.limber)
         self.alignments = survey.systematics.alignments
         self.agn = AGN(self.limber.z, survey.multipoles, survey.agn_k_max) if agn else None
-        self._operator = np.ascontiguousarray(np.swapaxes(survey.operator, -1, -2))
+        self._operators = [np.ascontiguousarray(o.mT) for o in (survey.operator, survey.b_operator)]
         self._slots = np.array(survey.points.slot)
 
     def prepare(self, cosmology: Cosmology) -> Prepared:
         """Compute all that depends on the cosmology alone."""
         cone = self.limber.lightcone(cosmology)
-        alignments = self.alignments.prepare(cosmology, self.limber)
+        alignments = self.alignments.prepare(cosmology, self.limber, cone)
         if self.agn is None:
             return Prepared(cone, alignments, None)
         h = HUBBLE_DISTANCE / cone.hubble_distance
-        kept, suppression = self.agn(h * cone.chi[: len(self.limber.z)])
+        kept, suppression = self.agn(h * cone.distances[: len(self.limber.z)])
         power = cone.power * kept
         return Prepared(cone._replace(power=power), alignments, power * suppression)
 
@@ -70,26 +67,13 @@ class ShearModel:
         kernels = self.tracer.kernels(cone, systematics.shifts(values))
         if agn_loss is not None:
             cone = cone._replace(power=cone.power - values.get(systematics.A_bary, 0) * agn_loss)
+        values = systematics.physical(values)
         return self.alignments.spectra(self.limber, cone, alignments, kernels, values)
 
     def bands(self, spectra: Modes) -> Array:
         """Apply the survey's operator, to get an array of shape (..., pairs, bands)."""
-        bands = self._operated(spectra.EE)
-        if spectra.BB is None:
-            return bands
-        points = self.survey.points
-        if unknown := set(points.statistic) - set(B_MODES):
-            raise InputError(
-                f"B modes cannot be modelled in {min(unknown)}. Choose NLA alignments."
-            )
-        weights = np.zeros(bands.shape[-2:])
-        weights.flat[self._slots] = [B_MODES[name] for name in points.statistic]
-        return bands + weights * self._operated(spectra.BB)
-
-    def _operated(self, spectra: Array) -> Array:
-        if self._operator.ndim == 2:
-            return spectra @ self._operator
-        return (spectra[..., None, :] @ self._operator)[..., 0, :]
+        bands = _operated(spectra.EE, self._operators[0])
+        return bands if spectra.BB is None else bands + _operated(spectra.BB, self._operators[1])
 
     def measured(self, bands: Array, values: Values) -> Array:
         """Pick the data points among `bands`, each times its two bins' 1 + m."""
@@ -100,8 +84,10 @@ class ShearModel:
 
     def observed(self, bands: Array, values: Values) -> Array:
         """Give the data points that a signal of `bands` makes, with the additive terms."""
-        additive = self.survey.systematics.additive(values)
-        return self.measured(bands if additive is None else bands + additive, values)
+        systematics = self.survey.systematics
+        additive, contamination = systematics.additive(values), systematics.contamination(values)
+        points = self.measured(bands if additive is None else bands + additive, values)
+        return points if contamination is None else points + contamination[self._slots]
 
     def prediction(self, prepared: Prepared, values: Values) -> Array:
         """Model the data, with shape (points,), or (realisations, points) if n(z) has several."""
@@ -125,3 +111,9 @@ class ShearModel:
     def chi2_at(self, point: Point) -> float:
         """Compute χ² at a point, whose values include the nuisance parameters."""
         return self.chi2(self.prepare(point.cosmology), point.values)
+
+
+def _operated(spectra: Array, operator: Array) -> Array:
+    if operator.ndim == 2:
+        return spectra @ operator
+    return (spectra[..., None, :] @ operator)[..., 0, :]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from ..arrays import Array, xp
 
@@ -72,6 +73,15 @@ class Sources:
         )
         offsets = np.arange(self.bins)[:, None] * (len(self.z) + 1)
         return offsets, np.moveaxis(pieces, 0, -1).reshape(*n.shape[:-2], -1, 4)
+
+
+def splined(sources: Sources) -> Sources:
+    """Smooth a histogram as CosmoSIS does, by a cubic spline through the origin and its values."""
+    z, density = sources.z, sources.density
+    fine = np.linspace(0, z[-1], 4 * len(z) - 1)
+    if z[0] > 0:
+        z, density = np.insert(z, 0, 0), np.insert(density, 0, 0, axis=-1)
+    return Sources(fine, CubicSpline(z, density, axis=-1)(fine))
 
 
 def on_one_grid(tables: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:

@@ -24,7 +24,8 @@ def nla_terms(
 
     def terms(cosmology: Cosmology) -> Array:
         cone = limber.lightcone(cosmology)
-        found = nla.terms(limber, cone, nla.prepare(cosmology, limber), tracer.kernels(cone), {})
+        prepared = nla.prepare(cosmology, limber, cone)
+        found = nla.terms(limber, cone, prepared, tracer.kernels(cone), {})
         return xp.stack([term.EE for term in found])
 
     return terms

@@ -1,6 +1,7 @@
 """A two-point statistic: a filter in ℓ for each of its bands."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +15,7 @@ class Statistic:
     """Bands of the form ∫dℓ F(ℓ) C(ℓ), with F given at the points `ell` of a quadrature.
 
     `weights` are the quadrature's, and `filters` is F, of shape (bands, len(ell)).
+    `b_filters` is F for the B modes, if the bands feel them.
     """
 
     bands: list[tuple[str, float]]  # each one's name and scale
@@ -24,11 +26,22 @@ class Statistic:
     # The bands' covariance on one steradian from unit white noise, where the quadrature
     # does not give all of it.
     shape_noise: Array | None = None
+    b_filters: Array | None = None
 
     @property
     def operator(self) -> Array:
         """The matrix from C_ℓ at the multipole nodes to the bands, of shape (bands, nodes)."""
-        return self.filters * self.weights @ self.multipoles.interpolation(self.ell)
+        return self.filters * self.weights @ self._from_nodes
+
+    @property
+    def b_operator(self) -> Array:
+        """The same matrix for the B modes' C_ℓ."""
+        filters = 0 * self.filters if self.b_filters is None else self.b_filters
+        return filters * self.weights @ self._from_nodes
+
+    @cached_property
+    def _from_nodes(self) -> Array:
+        return self.multipoles.interpolation(self.ell)
 
     def covariance(self, spectra: Array, noise: Array, area: float) -> Matrix:
         """Compute the Gaussian covariance of every band of every pair of bins.
@@ -57,7 +70,7 @@ class Statistic:
         only_noise = paired(np.diag(noise))
         with_signal = paired(signal + np.diag(noise)[..., None]) - only_noise[..., None]
         per_mode = self.filters * (2 * np.pi * self.weights / self.ell)
-        by_node = [per_mode * w @ self.filters.T for w in self.multipoles.interpolation(self.ell).T]
+        by_node = [per_mode * w @ self.filters.T for w in self._from_nodes.T]
         white = per_mode @ self.filters.T if self.shape_noise is None else self.shape_noise
         pairs, bands = np.dstack([with_signal, only_noise]) / area, np.array([*by_node, white])
         slots = np.arange(len(i) * len(self.bands)).reshape(len(i), -1)

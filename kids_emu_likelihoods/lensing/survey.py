@@ -5,57 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, vector
-from ..cosmology.interface import Values
+from ..arrays import Array
 from ..errors import InputError
 from ..support.gaussian import Matrix
-from .alignments import NLA, Alignments
 from .multipoles import Multipoles
 from .redshifts import Sources
+from .systematics import Systematics
 
 MOST_BINS, MOST_POINTS = 20, 20_000
 LABELS = [("slot", int), ("bin1", int), ("bin2", int), ("statistic", "U12"), ("scale", float)]
-
-
-class Systematics:
-    """How a survey's nuisance parameters act. A parameter that is not given is zero."""
-
-    def __init__(self, prefix: str, bins: int) -> None:
-        self.alignments: Alignments = NLA(prefix)
-        self.A_bary = f"{prefix}_A_bary"
-        self.dz = [f"{prefix}_dz{number}" for number in range(1, bins + 1)]
-
-    def nonlinear(self) -> list[str]:
-        """List the parameters that change the signal other than as a polynomial's weights."""
-        return [*self.alignments.nonlinear, *self.dz]
-
-    def shifts(self, values: Values) -> Array | None:
-        """Give how far each bin's n(z) moves up in redshift, of shape (bins,), or `None`."""
-        return vector(*[values.get(name, 0.0) for name in self.dz])
-
-    def additive(self, values: Values) -> Array | None:
-        """Give the additive shear terms, of shape (pairs, bands), or `None` if there are none."""
-        return None
-
-    def calibration(self, values: Values) -> Array | None:
-        """Give 1 + m, of shape (bins,), or `None` if the data are calibrated already."""
-        return None
-
-
-class CalibratedSystematics(Systematics):
-    """The systematics of a survey that also has a multiplicative shear bias m for each bin."""
-
-    def __init__(self, prefix: str, bins: int) -> None:
-        super().__init__(prefix, bins)
-        self.m = [f"{prefix}_m{number}" for number in range(1, bins + 1)]
-
-    def nonlinear(self) -> list[str]:
-        """List the parameters that change the signal other than as a polynomial's weights."""
-        return [*super().nonlinear(), *self.m]
-
-    def calibration(self, values: Values) -> Array:
-        """Give 1 + m, of shape (bins,)."""
-        return vector(*[1 + values.get(name, 0.0) for name in self.m])
 
 
 def pair_numbers(bins: int) -> np.ndarray:
@@ -87,6 +45,7 @@ class Survey:
     multipoles: Multipoles
     # From C at the multipole nodes to the bands: one matrix, or one for each pair of bins.
     operator: Array
+    b_operator: Array  # the same for the B modes' C
     points: Any  # the rows of `layout` that the data hold
     data: Array
     covariance: Matrix

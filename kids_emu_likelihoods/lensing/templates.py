@@ -1,4 +1,4 @@
-"""Quick predictions of ξ± and C_ℓ at any scale, good to about 1%, for the checks of a file."""
+"""Quick predictions of each statistic at any scale, good to about 1%, for the checks of a file."""
 
 import numpy as np
 from scipy.fft import fht
@@ -6,6 +6,7 @@ from scipy.fft import fht
 from ..arrays import Array, spline_matrix
 from ..cosmology.interface import Cosmology
 from .correlations import ARCMIN
+from .cosebis import logarithmic_filters
 from .multipoles import Multipoles
 from .redshifts import Sources
 from .spectra import nla_terms
@@ -31,7 +32,10 @@ class Templates:
         ell_times_C = terms @ to_grid.T
 
         theta, step = 1 / ELL[::-1], np.log(ELL[1] / ELL[0])
-        self._tables = {"C_ell": (ELL, ell_times_C / ELL)} | {
+        self._tables = {
+            "C_ell": (ELL, ell_times_C / ELL),
+            "band_power": (ELL, ell_times_C * ELL),
+        } | {
             name: (theta / ARCMIN, fht(ell_times_C, step, order) / (2 * np.pi * theta))
             for name, order in (("xi_plus", 0), ("xi_minus", 4))
         }
@@ -43,19 +47,37 @@ class Templates:
         Parameters
         ----------
         points
-            Labels as from `layout`, each of ξ+, ξ− or C_ℓ.
+            Labels as from `layout`. Band powers are taken as ℓ²C_ℓ, which is rougher.
         limits
             [low, high] for each point, in arcmin or in ℓ. A term is averaged over the area between.
+            For COSEBIs it is the range of their angles.
         """
         x, weights = np.polynomial.legendre.leggauss(5)
         scales = limits[:, :1] + np.diff(limits) * (x + 1) / 2
         shares = weights * scales / (scales @ weights)[:, None]
         pairs = self._pairs[points.bin1 - 1, points.bin2 - 1]
         terms = np.empty((3, len(points)))
-        for name, (grid, table) in self._tables.items():
+        for name in self._tables:
             rows = points.statistic == name
-            place = np.interp(np.log(scales[rows]), np.log(grid[:-1]), np.arange(len(grid) - 1))
-            past, below = np.modf(place)
-            low, high = (table[:, pairs[rows, None], below.astype(int) + i] for i in (0, 1))
-            terms[:, rows] = np.vecdot(low + past * (high - low), shares[rows])
+            terms[:, rows] = np.vecdot(self._at(name, pairs[rows], scales[rows]), shares[rows])
+        modes = points.statistic == "E_n"
+        for angles in np.unique(limits[modes], axis=0):
+            rows = modes & (limits == angles).all(axis=1)
+            terms[:, rows] = self._cosebis(pairs[rows], points.scale[rows].astype(int), *angles)
         return terms
+
+    def _at(self, name: str, pairs: np.ndarray, scales: Array) -> Array:
+        """The terms of each of `pairs` at its row of `scales`, of shape (3, *scales.shape)."""
+        grid, table = self._tables[name]
+        place = np.interp(np.log(scales), np.log(grid[:-1]), np.arange(len(grid) - 1))
+        past, below = np.modf(place)
+        low, high = (table[:, pairs[:, None], below.astype(int) + i] for i in (0, 1))
+        return low + past * (high - low)
+
+    def _cosebis(self, pairs: np.ndarray, modes: np.ndarray, low: float, high: float) -> Array:
+        span, (unit, steps) = np.log(high / low), np.polynomial.legendre.leggauss(100)
+        x = span * (unit + 1) / 2
+        theta = low * np.exp(x)
+        filters = np.array([T(x) for T in logarithmic_filters(span, modes.max())])
+        weights = filters[modes - 1] * (theta * ARCMIN) ** 2 * steps * span / 2
+        return np.vecdot(self._at("xi_plus", pairs, theta[None]), weights)

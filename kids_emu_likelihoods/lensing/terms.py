@@ -11,7 +11,7 @@ from ..arrays import Array, xp
 from ..cosmology.interface import Cosmology, Point, Values
 from ..support.files import fingerprint
 from ..support.gaussian import Matrix
-from .alignments import Modes
+from .alignments import NLA, Modes
 from .model import ShearModel
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 class ShearTerms:
     """A `ShearModel` as a `Compressible`: a weighted sum of costly terms.
 
-    The terms are GG, GI and II, and with the AGN fit the loss that it makes in each.
+    The terms are those of its alignments, such as GG, GI and II, and with the AGN fit the
+    loss that it makes in each.
     """
 
     def __init__(self, model: ShearModel) -> None:
@@ -42,6 +43,10 @@ class ShearTerms:
         # Weighted sums stand for the large arrays, and bear the rounding of another machine.
         arrays = (*signal, self.data, survey.covariance)
         sums = [f"{_weighted_sum(array):.6e}" for array in arrays]
+        systematics = self.systematics
+        if systematics.alignments != NLA(systematics.prefix):
+            sums.append(repr(systematics.alignments))
+        sums += [f"{name} {_weighted_sum(one):.6e}" for name, one in systematics.arrays().items()]
         return fingerprint(survey.windows or survey.name, sums, self.model.agn is not None)
 
     def band_terms(self, cosmology: Cosmology, values: Values) -> Array:
@@ -50,6 +55,7 @@ class ShearTerms:
         cone, alignments, agn_loss = model.prepare(cosmology)
         kernels = model.tracer.kernels(cone, self.systematics.shifts(values))
         cones = [cone] if agn_loss is None else [cone, cone._replace(power=agn_loss)]
+        values = self.systematics.physical(values)
         terms = (
             model.alignments.terms(model.limber, c, alignments, kernels, values) for c in cones
         )
@@ -70,15 +76,16 @@ class ShearTerms:
 
     def weights(self, values: Values) -> Sequence[float]:
         """Give each term's weight: the alignment model's, and then those times −A_bary."""
-        weights = list(self.model.alignments.weights(values))
+        weights = list(self.model.alignments.weights(self.systematics.physical(values)))
         if self.model.agn is None:
             return weights
         return weights + [-values.get(self.systematics.A_bary, 0) * weight for weight in weights]
 
     def offset(self, values: Values) -> Array | None:
         """Give the additive shear terms, of shape (points,), or `None` if there are none."""
-        additive = self.systematics.additive(values)
-        return None if additive is None else self.model.measured(self._no_bands + additive, values)
+        if self.systematics.additive(values) is None and not self.systematics.contaminants:
+            return None
+        return self.model.observed(self._no_bands, values)
 
     def chi2_at(self, point: Point) -> float:
         """Compute the full model's χ² at a point, whose values include the nuisance parameters."""

@@ -31,7 +31,8 @@ class Shear:
     def kernels(self, cone: Lightcone, shifts: Array | None = None) -> Kernels:
         """Compute each bin's kernels.
 
-        The lensing efficiency is q(χ) = ∫_χ dχ′ n(χ′) (1 − χ/χ′).
+        The lensing efficiency is q(χ) = ∫_χ dχ′ n(χ′) f_K(χ′ − χ) / f_K(χ′). That ratio is
+        f_K′(χ) − f_K(χ) f_K′(χ′) / f_K(χ′), which in a flat universe is 1 − χ/χ′.
 
         Parameters
         ----------
@@ -42,9 +43,10 @@ class Shear:
         """
         near = len(self.limber.z)
         share, beyond = self._unshifted if shifts is None else self._galaxies(shifts)
-        efficiency = (
-            beyond[..., :near] - cone.chi[:near] * _sums_to_end(share / cone.chi)[..., :near]
-        )
+        beyond, inverse = beyond[..., :-1], share / cone.distances
+        if cone.slopes is not None:
+            beyond, inverse = beyond * cone.slopes, inverse * cone.slopes
+        efficiency = beyond[..., :near] - cone.distances[:near] * _sums_to_end(inverse)[..., :near]
         return Kernels(cone.lensing * efficiency, cone.density * share[..., :near])
 
     def _galaxies(self, shifts: Array) -> tuple[Array, Array]:

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
-from ..cosmology.interface import Cosmology
+from ..cosmology.interface import Cosmology, Values
 from ..lensing.limber import Limber
 from ..lensing.model import ShearModel
 from ..lensing.multipoles import Multipoles, spin_factor
 from ..lensing.statistic import Statistic
-from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.survey import Survey, layout
+from ..lensing.systematics import Systematics
 from ..lensing.tracers import Shear
 from ..support.gaussian import cholesky, dense
 from .simulator import Simulator
@@ -58,12 +59,14 @@ def analytic_model(simulator: Simulator, data: Array, fiducial: Cosmology) -> Sh
     # Unlike the signal, the noise is not smoothed by the pixels. This is close enough to compress.
     mixing = filters.mean(axis=0) / estimator.pixel_window[2:] ** 2
     statistic = Statistic(bands, multipoles, ell, np.ones_like(ell), mixing)
+    operator = gains[:, None, None] * filters @ multipoles.interpolation(ell)
     return ShearModel(
         Survey(
             name="the simulated survey",
             sources=sources,
             multipoles=multipoles,
-            operator=gains[:, None, None] * filters @ multipoles.interpolation(ell),
+            operator=operator,
+            b_operator=0 * operator,
             points=layout(sources.bins, bands),
             data=data,
             covariance=statistic.covariance(

@@ -7,8 +7,10 @@ import numpy as np
 from scipy import fft
 
 from ..arrays import Array, spline_matrix
+from ..cosmology.background import is_curved
 from ..cosmology.interface import Cosmology, Grid
-from ..lensing.alignments import AMPLITUDE, K_GROWTH
+from ..errors import InputError
+from ..lensing.alignments.nla import AMPLITUDE, K_GROWTH
 from ..lensing.redshifts import Sources
 
 CELLS = 240  # of the integrals along the line of sight
@@ -94,6 +96,8 @@ class MatterShells:
         The spectra are Limber's, C_ij(ℓ) = ∫ dχ W_i W_j / χ² × P((ℓ+½)/χ, z), with the linear part
         integrated exactly below ℓ = `LIMBER_FROM`.
         """
+        if is_curved(cosmology):
+            raise InputError("The simulator's shells are in flat space only. Remove Omega_k.")
         (_, *rest), hubble_distance = cosmology.distances(self._distances)
         chi, depth = np.array(rest), hubble_distance[1:] * self._widths
         linear, nonlinear = (cosmology.ln_power(self._power, nonlinear=n) for n in (False, True))

@@ -10,16 +10,22 @@ from ..errors import InputError
 from ..support import options
 
 MOST_EDGES = 1001
-EDGE_OPTIONS = {"xi_plus": "theta_edges", "xi_minus": "theta_edges", "C_ell": "ell_edges"}
+EDGE_OPTIONS = {
+    "xi_plus": "theta_edges",
+    "xi_minus": "theta_edges",
+    "C_ell": "ell_edges",
+    "band_power": "ell_edges",
+}
 
 
 class DataPoint(NamedTuple):
     """The description of one two-point measurement: its statistic, redshift bins and scales.
 
-    Bins count from 1. Scales are angles in arcmin for ξ±, and multipoles for C_ℓ.
+    Bins count from 1. Scales are angles in arcmin for ξ±, multipoles for C_ℓ and
+    band powers, and the mode's number for COSEBIs.
     """
 
-    statistic: str  # xi_plus, xi_minus or C_ell
+    statistic: str  # xi_plus, xi_minus, C_ell, E_n or band_power
     bin1: int
     bin2: int
     scale: float
@@ -27,6 +33,7 @@ class DataPoint(NamedTuple):
     window: tuple[Array, Array] | None = None  # or multipoles, and the weight of each
     # Other limits that the file could equally mean, where nobody has stated them.
     other_limits: tuple[float, float] | None = None
+    angles: tuple[float, float] | None = None  # the range of ξ± that the last two are made from
 
 
 def with_bands(points: list[DataPoint], option: str, edges: Any) -> list[DataPoint]:
@@ -37,7 +44,7 @@ def with_bands(points: list[DataPoint], option: str, edges: Any) -> list[DataPoi
     points
         Every point of a file.
     option
-        "theta_edges" to treat the points of ξ±, or "ell_edges" for those of C_ℓ.
+        "theta_edges" to treat the points of ξ±, or "ell_edges" for those in multipoles.
     edges
         That option's value: every edge, the range of logarithmic bands, or "points". Angles are in
         arcmin. With None, the bands are inferred from the spacing, and `other_limits` holds the
@@ -46,13 +53,20 @@ def with_bands(points: list[DataPoint], option: str, edges: Any) -> list[DataPoi
     unbanded = {
         i: point
         for i, point in enumerate(points)
-        if EDGE_OPTIONS[point.statistic] == option and not (point.limits or point.window)
+        if EDGE_OPTIONS.get(point.statistic) == option and not (point.limits or point.window)
     }
     if not unbanded:
         if edges is not None:
             raise InputError(f"`{option}` has no effect: no such point lacks its band. Remove it.")
         return points
     widths = _ln_widths(list(unbanded.values()))
+    if any(p.statistic == "band_power" for p in unbanded.values()) and not isinstance(
+        edges, list | tuple
+    ):
+        raise InputError(
+            "The file does not give the edges of its band powers. Add `ell_edges` with every edge, "
+            "or with [lowest, highest] for logarithmic bands, which is [100, 1500] for KiDS-1000."
+        )
     if isinstance(edges, str):
         options.choice(option, edges, ["points"])
         return points

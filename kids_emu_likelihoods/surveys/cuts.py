@@ -41,7 +41,7 @@ def in_scales(survey: Survey, given: Mapping[str, Any], defaults: Mapping[str, A
         list of those by bin, a mapping of them by pair of bins, or False to drop the statistic.
         Limits are inclusive, in arcmin, multipoles or COSEBI mode numbers.
     defaults
-        Each option's limits for the pairs that a mapping leaves out.
+        Each option's limits for the pairs that a mapping leaves out, and for the word `published`.
     """
     points, keep = survey.points, np.ones(len(survey.points), dtype=bool)
     for option in set(SCALE_OPTIONS.values()):
@@ -50,7 +50,7 @@ def in_scales(survey: Survey, given: Mapping[str, Any], defaults: Mapping[str, A
         concerned = np.isin(points.statistic, [s for s, o in SCALE_OPTIONS.items() if o == option])
         if not concerned.any() and given[option] is not False:
             raise InputError(f"`{option}` cuts nothing: {survey.name} has no such data. Remove it.")
-        limits = _limits_by_pair(option, given[option], defaults[option], survey.sources.bins)
+        limits = _limits_by_pair(option, given[option], defaults.get(option), survey.sources.bins)
         low, high = limits[points.bin1 - 1, points.bin2 - 1].T
         keep &= ~concerned | ((low <= points.scale) & (points.scale <= high))
     return keep
@@ -78,11 +78,16 @@ def in_bands(survey: Survey, statistic: str, option: str, bands: Any) -> Mask:
 
 def _limits_by_pair(option: str, value: Any, default: Any, bins: int) -> Array:
     """Expand limits given for all, by bin or by pair into an array of shape (bins, bins, 2)."""
+    if str(value).lower() == "published" and default is not None:
+        value = {}
     if isinstance(value, list) and len(value) == bins and isinstance(value[0], list):
         low, high = np.transpose([_limits(option, each) for each in value])
         return np.dstack([np.maximum.outer(low, low), np.minimum.outer(high, high)])
     by_pair = dict(value) if isinstance(value, Mapping) else {"others": value}
-    limits = np.tile(_limits(option, by_pair.pop("others", default)), (bins, bins, 1))
+    if "others" in by_pair:
+        limits = np.tile(_limits(option, by_pair.pop("others")), (bins, bins, 1))
+    else:
+        limits = _limits_by_pair(option, default, None, bins)
     seen = []
     for key, each in by_pair.items():
         pair = sorted(int(number) - 1 for number in re.findall(r"\d+", str(key)))

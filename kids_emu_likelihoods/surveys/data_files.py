@@ -33,8 +33,8 @@ def read_measurements(
         raise InputError(f"`nz_extension` is for 2point files, and {file} is not one. Remove it.")
     else:
         found = read_sacc(file, unit)
-    if unit and all(point.statistic == "C_ell" for point in found.points):
-        raise InputError(f"{file} has multipoles and no angles. Remove `theta_unit`.")
+    if unit and not any(point.statistic.startswith("xi") for point in found.points):
+        raise InputError(f"{file} has no ξ±, and so no angles. Remove `theta_unit`.")
     return found
 
 

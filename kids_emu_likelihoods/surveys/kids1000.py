@@ -1,16 +1,19 @@
 """KiDS-1000 cosmic shear in three statistics (Asgari et al. 2021)."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from ..arrays import Array
+from ..cosmology.interface import Values
 from ..lensing.correlations import correlations
 from ..lensing.cosebis import cosebis
-from ..lensing.redshifts import Sources
+from ..lensing.redshifts import Sources, splined
 from ..lensing.statistic import Statistic
-from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.survey import Survey, layout
+from ..lensing.systematics import Systematics, correlated_bins
 from ..lensing.tapered_band_powers import tapered_band_powers
 from .releases import Files, Release
 from .twopoint_files import covariance_of, opened, redshifts_of
@@ -25,7 +28,7 @@ DATA = f"fits_iterative_covariance/{{}}_KIDS1000_BlindC_with_m_bias_{CATALOGUE}.
 FINE_BINNING = "nbins_4000_theta_0.5_300.0_nBins_5"
 PAIR_COUNTS = f"xipm/XI_K1000_ALL_BLIND_C_{CATALOGUE}_{FINE_BINNING}_Bin{{}}_Bin{{}}.ascii"
 SHIFT_COVARIANCE = "nofz/SOM_cov_multiplied.asc"
-BINS = 5
+PREFIX, BINS = "k1000", 5
 PAIRS = list(combinations_with_replacement(range(1, BINS + 1), 2))
 THETA = (0.5, 300)  # arcmin
 # Each angular bin of ξ± takes the fine bins from one of these to the next, both included.
@@ -39,23 +42,20 @@ class KiDS1000Systematics(Systematics):
     ----------
     shift_covariance
         The prior covariance of the bins' redshift shifts, of shape (5, 5).
-    statistic
-        The measured statistic, whose ξ+ bands, if any, get the c-term.
+    bands
+        The names and scales of the measured bands, of which those of ξ+ get the c-term.
     """
 
-    def __init__(self, shift_covariance: Array, statistic: Statistic) -> None:
-        super().__init__("k1000", BINS)
-        self.dz = [f"k1000_uz{number}" for number in range(1, BINS + 1)]
-        self._correlate = np.linalg.cholesky(shift_covariance)
-        in_xi_plus = np.array([name == "xi_plus" for name, _ in statistic.bands], float)
+    def __init__(self, shift_covariance: Array, bands: Sequence[tuple[str, float]] = ()) -> None:
+        super().__init__(PREFIX, BINS)
+        # The means of the shifts are in the priors on the u.
+        self.correlated = [correlated_bins(PREFIX, "dz", np.zeros(BINS), shift_covariance)]
+        in_xi_plus = np.array([name == "xi_plus" for name, _ in bands], float)
         self._c_term = in_xi_plus if in_xi_plus.any() else None
 
-    def shifts(self, values: Values) -> Array:
-        """Compute each bin's shift δz = L u, of shape (5,), from the uncorrelated `k1000_uz`.
-
-        L is the Cholesky factor of the shifts' covariance.
-        """
-        return self._correlate @ super().shifts(values)  # type: ignore[operator]
+    def arrays(self) -> dict[str, Array]:
+        """Give nothing, as the release fixes every number in this model."""
+        return {}
 
     def additive(self, values: Values) -> Array | None:
         """Compute the c-term of each band: δc² in ξ+ and 0 in ξ−. Other statistics give None."""
@@ -66,13 +66,13 @@ class KiDS1000Systematics(Systematics):
 def read_cosebis(files: Files = RELEASE.files) -> Survey:
     """Read the KiDS-1000 COSEBIs: all 20 E modes, over 0.5 to 300 arcmin."""
     statistic = cosebis(*THETA, modes=20)
-    return _survey("COSEBIs", "cosebis", ["En"], statistic, statistic.operator, files)
+    return _survey("COSEBIs", "cosebis", ["En"], statistic, files)
 
 
 def read_band_powers(files: Files = RELEASE.files) -> Survey:
     """Read the KiDS-1000 E-mode band powers: 8 logarithmic bands from ℓ = 100 to 1500."""
     statistic = tapered_band_powers(np.geomspace(100, 1500, 9), *THETA)
-    return _survey("band powers", "bp", ["PeeE"], statistic, statistic.operator, files)
+    return _survey("band powers", "bp", ["PeeE"], statistic, files)
 
 
 def read_xi(files: Files = RELEASE.files) -> Survey:
@@ -89,14 +89,15 @@ def read_xi(files: Files = RELEASE.files) -> Survey:
     inside = (FINE_EDGES[:-1, None] <= starts[:-1]) & (starts[:-1] <= FINE_EDGES[1:, None])
     weights = inside * np.add.reduceat(counts, starts[:-1], axis=1)[:, None]
     weights = weights / weights.sum(axis=-1, keepdims=True)
-    operator = np.hstack([weights @ part for part in np.split(narrow.operator, 2)])
-    statistic = correlations(np.geomspace(*THETA, 10))
-    return _survey("ξ±", "xipm", ["xiP", "xiM"], statistic, operator, files)
+    E, B = (
+        np.hstack([weights @ part for part in np.split(operator, 2)])
+        for operator in (narrow.operator, narrow.b_operator)
+    )
+    survey = _survey("ξ±", "xipm", ["xiP", "xiM"], correlations(np.geomspace(*THETA, 10)), files)
+    return replace(survey, operator=E, b_operator=B)
 
 
-def _survey(
-    name: str, stem: str, parts: list[str], statistic: Statistic, operator: Array, files: Files
-) -> Survey:
+def _survey(name: str, stem: str, parts: list[str], statistic: Statistic, files: Files) -> Survey:
     file, shift_covariance = files([DATA.format(stem), SHIFT_COVARIANCE])
     with opened(file) as extensions:
         tables = [extensions[part] for part in parts]
@@ -105,16 +106,14 @@ def _survey(
         z, density = redshifts_of(extensions["NZ_SOURCE"])
     # The file has all of ξ+ and then all of ξ−.
     points = layout(BINS, statistic.bands).reshape(len(PAIRS), len(parts), -1).swapaxes(0, 1)
-    # The release's n(z) is a cubic spline through the origin and these values.
-    spline = CubicSpline(np.insert(z, 0, 0), np.insert(density, 0, 0, axis=1), axis=1)
-    z = np.linspace(0, z[-1], 4 * len(z) - 1)
     return Survey(
         name=f"KiDS-1000 {name}",
-        sources=Sources(z, spline(z)),
+        sources=splined(Sources(z, density)),
         multipoles=statistic.multipoles,
-        operator=operator,
+        operator=statistic.operator,
+        b_operator=statistic.b_operator,
         points=points.ravel(),
         data=data,
         covariance=covariance,
-        systematics=KiDS1000Systematics(np.loadtxt(shift_covariance), statistic),
+        systematics=KiDS1000Systematics(np.loadtxt(shift_covariance), statistic.bands),
     )

@@ -5,10 +5,12 @@ from scipy.interpolate import CubicSpline
 from scipy.linalg import block_diag
 
 from ..arrays import Array, vector, xp
+from ..cosmology.interface import Values
 from ..lensing.correlations import ARCMIN
 from ..lensing.multipoles import Multipoles
 from ..lensing.redshifts import Sources
-from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.survey import Survey, layout
+from ..lensing.systematics import Systematics
 from ..support import options
 from .nz_files import centres, realisation_numbers
 from .releases import Files, Release
@@ -136,11 +138,13 @@ def read_kids450(
     if resetting_bias:
         mean = load("Resetting_bias/parameters_B_mode_model.dat")[:2]
         resetting = mean, load("Resetting_bias/covariance_B_mode_model.dat")
+    in_e_modes = (np.arange(windows.shape[1]) < BANDS["EE"])[:, None]
     return Survey(
         name="KiDS-450",
         sources=_sources([_mean_files(bins)], nz_at, files).mean,
         multipoles=MULTIPOLES,
-        operator=windows * (np.arange(windows.shape[1]) < BANDS["EE"])[:, None],
+        operator=windows * in_e_modes,
+        b_operator=windows * ~in_e_modes,
         points=labels[np.lexsort((labels.bin1, labels.bin2, labels.statistic == "BB"))],
         data=np.concatenate(
             [

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array, vector
+from ..cosmology.interface import Values
 from ..lensing.correlations import correlations
 from ..lensing.redshifts import Sources
-from ..lensing.survey import Survey, Systematics, Values, layout
+from ..lensing.survey import Survey, layout
+from ..lensing.systematics import Systematics
 from ..support import options
 from .releases import Files, Release
 
@@ -88,6 +90,7 @@ def read_kv450(nz: str = "DIR", files: Files = RELEASE.files) -> Survey:
         sources=sources,
         multipoles=statistic.multipoles,
         operator=statistic.operator,
+        b_operator=statistic.b_operator,
         points=points,
         data=data,
         covariance=_covariance(covariance)

@@ -11,6 +11,10 @@ from ..errors import InputError
 from ..support.files import atomic, cache_folder, checksum, writable
 
 Files = Callable[[Iterable[str]], list[Path]]  # from names in a release to verified copies
+COSMOSIS_LIBRARY = (
+    "https://raw.githubusercontent.com/cosmosis-developers/cosmosis-standard-library/"
+    "bfac48f0f3a0da4f6230deb2f51a8904d4c9e905/likelihood/"
+)
 log = logging.getLogger("kids_emu")
 
 

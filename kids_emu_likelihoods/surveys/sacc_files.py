@@ -1,6 +1,7 @@
 """The SACC format of LSST DESC, read by the `sacc` library."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,6 +58,7 @@ def read_sacc(file: Path, unit: str | None = None) -> Measurements:
         np.asarray(content.covariance.dense, float)[np.ix_(rows, rows)],
         None if missing else _sources(file, [content.tracers[name] for name in names]),
         "Make its tracers NZ tracers, or give a table as `nz_file`.",
+        Counter(one.data_type for one in content.data) - Counter(one.data_type for one in chosen),
     )
 
 

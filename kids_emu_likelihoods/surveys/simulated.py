@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..cosmology.interface import Cosmology
+from ..cosmology.interface import Cosmology, Values
 from ..errors import InputError
-from ..lensing.alignments import NLA
+from ..lensing.alignments import NLA, Alignments
 from ..lensing.band_powers import band_powers
 from ..lensing.correlations import ARCMIN, correlations
 from ..lensing.cosebis import cosebis
 from ..lensing.limber import Limber
 from ..lensing.statistic import Statistic
-from ..lensing.survey import MOST_POINTS, CalibratedSystematics, Survey, layout
+from ..lensing.survey import MOST_POINTS, Survey, layout
+from ..lensing.systematics import CalibratedSystematics
 from ..lensing.tapered_band_powers import tapered_band_powers
 from ..lensing.tracers import Kernels, Shear
 from ..support import options
@@ -43,7 +44,8 @@ DEFAULTS: dict[str, Any] = {
 def simulate(
     description: Mapping[str, Any],
     cosmology: Cosmology,
-    A_IA: float = 0,
+    alignments: Alignments | None = None,
+    values: Values | None = None,
     *,
     dz: Any = 0,
     m: Any = 0,
@@ -58,8 +60,8 @@ def simulate(
         noise only if it gives a `seed`.
     cosmology
         The true cosmology.
-    A_IA
-        The true amplitude of intrinsic alignments, in the NLA model.
+    alignments, values
+        The true model of intrinsic alignments, and its parameters. By default there are none.
     dz, m
         The true redshift shifts and multiplicative shear biases: one number, or one for each bin.
     """
@@ -82,10 +84,12 @@ def simulate(
     cone = limber.lightcone(cosmology)
     kernels = Shear(sources, limber).kernels(cone, options.per_bin("dz", dz, sources.bins, -1, 1))
     gains = 1 + options.per_bin("m", m, sources.bins, -1, 1)
-    nla = NLA("true")
-    prepared, kernels = nla.prepare(cosmology, limber), Kernels(*gains[:, None] * np.array(kernels))
-    spectra = nla.spectra(limber, cone, prepared, kernels, {nla.A_IA: A_IA}).EE
+    kernels, alignments = Kernels(*gains[:, None] * np.array(kernels)), alignments or NLA("shear")
+    prepared = alignments.prepare(cosmology, limber, cone)
+    spectra, b_modes = alignments.spectra(limber, cone, prepared, kernels, values or {})
     data = (spectra @ statistic.operator.T).ravel()
+    if b_modes is not None:
+        data += (b_modes @ statistic.b_operator.T).ravel()
     if given["relative_error"] is None:
         covariance = statistic.covariance(spectra, sigma_e**2 / density * ARCMIN**2, area)
     else:
@@ -99,6 +103,7 @@ def simulate(
         sources=sources,
         multipoles=statistic.multipoles,
         operator=statistic.operator,
+        b_operator=statistic.b_operator,
         points=points,
         data=data,
         covariance=covariance,

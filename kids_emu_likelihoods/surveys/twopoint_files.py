@@ -12,13 +12,16 @@ from ..errors import InputError
 from ..support import options
 from ..support.gaussian import require_symmetric
 from .bands import DataPoint
-from .measurements import Measurements, require_point_count
+from .measurements import FILTERED, Measurements, require_point_count
 from .nz_files import checked_sources
 
 if TYPE_CHECKING:
     from astropy.io.fits import BinTableHDU, HDUList
 
 STATISTICS = {("G+R", "G+R"): "xi_plus", ("G-R", "G-R"): "xi_minus", ("GEF", "GEF"): "C_ell"}
+# The format has no quantities for KiDS's own statistics, which go by their extensions' names.
+NAMED = {"EN": "E_n", "PEEE": "band_power", "BN": None, "PEEB": None}
+ANGLE_CARDS = ("THETAMIN", "THETAMAX")  # in arcmin
 ARCMIN_IN = {"arcsec": 1 / 60, "arcmin": 1.0, "deg": 60.0, "rad": 180 * 60 / np.pi}
 
 
@@ -43,22 +46,23 @@ def is_twopoint(file: Path) -> bool:
 
 
 def read_twopoint(file: Path, unit: str | None = None, kernel: str | None = None) -> Measurements:
-    """Read the ξ± and E-mode C_ℓ of a 2point file.
+    """Read the ξ±, E-mode C_ℓ, COSEBIs and band powers of a 2point file.
 
     `unit` is that of the angles, for a file that names none. `kernel` is the extension with the
     n(z), by default the one that the data name. If only some name it, only those are read.
     """
     with opened(file) as extensions:
-        tables = [one for one in extensions if _quantities(one) in STATISTICS and len(one.data)]
-        require_point_count(file, sum(len(table.data) for table in tables), "G+R, G-R or GEF")
-        tables = [one for one in tables if _kernels(one) == {str(kernel).upper()}] or tables
+        tables = [one for one in extensions if _statistic(one) and len(one.data)]
+        wanted = "G+R, G-R, GEF, En or PeeE"
+        require_point_count(file, sum(len(table.data) for table in tables), wanted)
+        present = [one.name for one in extensions if "Z_MID" in _column_names(one)]
+        tables = _of_sample(tables, kernel, present)
         named = set().union(*map(_kernels, tables))
         if len(named) > 1:
             raise InputError(
-                f"{file} has several source samples, {sorted(named)}. Choose one with "
-                "`nz_extension`."
+                f"{file} has several source samples. Choose one with `nz_extension`, from "
+                f"{', '.join(present or sorted(named))}."
             )
-        present = [one.name for one in extensions if "Z_MID" in _column_names(one)]
         if kernel is not None:
             if not present:
                 raise InputError(f"{file} has no n(z). Give `nz_file` in place of `nz_extension`.")
@@ -73,6 +77,11 @@ def read_twopoint(file: Path, unit: str | None = None, kernel: str | None = None
             covariance_of(file, extensions, tables),
             checked_sources(file, *redshifts_of(extensions[name])) if name in extensions else None,
             f"Its data name the extension {name}, which it lacks. {remedy}",
+            {
+                one.name: len(one.data)
+                for one in extensions
+                if one.header.get("2PTDATA") and one not in tables
+            },
         )
 
 
@@ -129,8 +138,20 @@ def redshifts_of(extension: "BinTableHDU") -> tuple[Array, Array]:
     return np.array(table["Z_MID"], float), density
 
 
-def _quantities(extension: "BinTableHDU") -> tuple[str, str]:
-    return extension.header.get("QUANT1"), extension.header.get("QUANT2")
+def _statistic(extension: "BinTableHDU") -> str | None:
+    quantities = extension.header.get("QUANT1"), extension.header.get("QUANT2")
+    return NAMED.get(extension.name.upper(), STATISTICS.get(quantities))
+
+
+def _of_sample(
+    tables: list["BinTableHDU"], kernel: str | None, present: list[str]
+) -> list["BinTableHDU"]:
+    """The tables that name the n(z) `kernel`, or else those whose own n(z) is not `present`."""
+    if kernel is None:
+        return tables
+    own = [one for one in tables if _kernels(one) == {str(kernel).upper()}]
+    lost = [one for one in tables if _kernels(one).isdisjoint(map(str.upper, present))]
+    return own or lost or tables
 
 
 def _kernels(table: "BinTableHDU") -> set[str]:
@@ -142,20 +163,27 @@ def _column_names(extension: "BinTableHDU") -> list[str]:
 
 
 def _points(file: Path, table: "BinTableHDU", unit: str | None) -> list[DataPoint]:
-    statistic, rows = STATISTICS[_quantities(table)], table.data
+    statistic, rows = str(_statistic(table)), table.data
     if (windows := table.header.get("WINDOWS", "SAMPLE")) != "SAMPLE":
         raise InputError(f"{file} has windows of the type {windows}. Convert it to SACC.")
 
     def scales(column: str) -> list[float]:
         own = table.columns[column].unit or table.columns["ANG"].unit
-        factor = 1 if statistic == "C_ell" else _arcmin_in(file, own, unit)
+        factor = _arcmin_in(file, own, unit) if statistic.startswith("xi") else 1
         return (factor * rows[column].astype(float)).tolist()
 
     limits: Iterable[tuple[float, float] | None] = [None] * len(rows)
-    if "ANGLEMIN" in _column_names(table):
+    if "ANGLEMIN" in _column_names(table) and statistic != "E_n":
         limits = zip(scales("ANGLEMIN"), scales("ANGLEMAX"), strict=True)
-    columns = rows["BIN1"].tolist(), rows["BIN2"].tolist(), scales("ANG"), limits
-    return [DataPoint(statistic, *row) for row in zip(*columns, strict=True)]
+    bins = np.array([rows["BIN1"], rows["BIN2"]])  # which some files store as floats
+    if (bins % 1).any():
+        raise InputError(f"In {file}, {table.name} has bins that are not whole numbers.")
+    columns = *bins.astype(int).tolist(), scales("ANG"), limits
+    stated = statistic in FILTERED and all(card in table.header for card in ANGLE_CARDS)
+    angles = tuple(table.header[card] for card in ANGLE_CARDS) if stated else None
+    return [
+        DataPoint(statistic, *row)._replace(angles=angles) for row in zip(*columns, strict=True)
+    ]
 
 
 def _arcmin_in(file: Path, own: str | None, given: str | None) -> float:

@@ -18,6 +18,13 @@ bins:
 # for each redshift bin, or false for none. The release spans 0.5 to 300.
 theta_plus: [0.5, 72]
 theta_minus: [4.2, 300]
+# The model of intrinsic alignments: NLA, NLA-M, per_bin or TATT. See docs/alignments.md.
+alignments: NLA
+# For NLA and TATT: the redshift at which their slopes have no effect. Empty for 0.3.
+IA_pivot:
+# For NLA-M: each bin's share of red galaxies, and log10 of their halo mass.
+red_fractions:
+log10_masses:
 # theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
 baryons: theory
 # true combines this with another likelihood of the same objects, as if they were independent.

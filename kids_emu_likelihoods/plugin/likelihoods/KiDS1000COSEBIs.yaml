@@ -14,6 +14,13 @@ bins:
 # The first and last of the 20 modes to keep.
 # For cuts by bin or by pair, see docs/likelihoods.md.
 modes: [1, 5]
+# The model of intrinsic alignments: NLA, NLA-M, per_bin or TATT. See docs/alignments.md.
+alignments: NLA
+# For NLA and TATT: the redshift at which their slopes have no effect. Empty for 0.3.
+IA_pivot:
+# For NLA-M: each bin's share of red galaxies, and log10 of their halo mass.
+red_fractions:
+log10_masses:
 # theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
 baryons: theory
 # true combines this with another likelihood of the same objects, as if they were independent.
@@ -54,3 +61,8 @@ params:
     prior: {dist: norm, loc: 1.265, scale: 1}
     proposal: 0.9
     latex: u_{z,5}
+  k1000_dz1: {derived: true, latex: '\delta z_1^\mathrm{K1000}'}
+  k1000_dz2: {derived: true, latex: '\delta z_2^\mathrm{K1000}'}
+  k1000_dz3: {derived: true, latex: '\delta z_3^\mathrm{K1000}'}
+  k1000_dz4: {derived: true, latex: '\delta z_4^\mathrm{K1000}'}
+  k1000_dz5: {derived: true, latex: '\delta z_5^\mathrm{K1000}'}

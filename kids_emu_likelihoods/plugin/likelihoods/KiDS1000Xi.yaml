@@ -15,6 +15,13 @@ bins:
 # For cuts by bin or by pair, see docs/likelihoods.md.
 theta_plus: [0.5, 300]
 theta_minus: [4, 300]
+# The model of intrinsic alignments: NLA, NLA-M, per_bin or TATT. See docs/alignments.md.
+alignments: NLA
+# For NLA and TATT: the redshift at which their slopes have no effect. Empty for 0.3.
+IA_pivot:
+# For NLA-M: each bin's share of red galaxies, and log10 of their halo mass.
+red_fractions:
+log10_masses:
 # theory: whatever feedback the theory has. AGN: the fit of Harnois-Deraps et al. (2015).
 baryons: theory
 # true combines this with another likelihood of the same objects, as if they were independent.
@@ -59,3 +66,8 @@ params:
     prior: {dist: norm, loc: 0, scale: 0.00023}
     proposal: 0.0002
     latex: \delta c^\mathrm{K1000}
+  k1000_dz1: {derived: true, latex: '\delta z_1^\mathrm{K1000}'}
+  k1000_dz2: {derived: true, latex: '\delta z_2^\mathrm{K1000}'}
+  k1000_dz3: {derived: true, latex: '\delta z_3^\mathrm{K1000}'}
+  k1000_dz4: {derived: true, latex: '\delta z_4^\mathrm{K1000}'}
+  k1000_dz5: {derived: true, latex: '\delta z_5^\mathrm{K1000}'}

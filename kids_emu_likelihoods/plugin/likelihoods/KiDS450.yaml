@@ -21,6 +21,13 @@ nz_realisation:
 nz_average:
 # Whether the B modes include the estimator's resetting bias.
 resetting_bias: true
+# The model of intrinsic alignments: NLA, NLA-M, per_bin or TATT. See docs/alignments.md.
+alignments: NLA
+# For NLA and TATT: the redshift at which their slopes have no effect. Empty for 0.3.
+IA_pivot:
+# For NLA-M: each bin's share of red galaxies, and log10 of their halo mass.
+red_fractions:
+log10_masses:
 # AGN: the fit of Harnois-Deraps et al. (2015). theory: whatever feedback the theory has.
 baryons: AGN
 # true combines this with another likelihood of the same objects, as if they were independent.

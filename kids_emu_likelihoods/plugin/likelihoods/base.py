@@ -47,8 +47,15 @@ class DataLikelihood(Component, Likelihood):
         """Give the current cosmology, on NumPy."""
         return self._emulator.point if self._emulator else self.point_from_products()
 
-    def logp(self, **values: Any) -> float:
+    def derived(self, values: Values) -> Values:
+        """Compute its derived parameters from its own `values`, as a pure function."""
+        return {}
+
+    def logp(self, _derived: dict[str, float] | None = None, **values: Any) -> float:
         """Give ln L = −χ²/2, from the emulator's compiled step if possible, or else on NumPy."""
+        if _derived is not None and self.output_params:
+            found = self.derived(values)
+            _derived.update({name: found[name] for name in self.output_params})
         if self._emulator and (chi2 := self._emulator.compiled_chi2(self, values)) == chi2:
             return -0.5 * chi2
         with self.reporting():

@@ -1,4 +1,4 @@
-"""Checks that the physics in effect suits a shear likelihood."""
+"""Whether the physics in effect has baryon feedback, which a likelihood must not add again."""
 
 from typing import Any
 
@@ -7,19 +7,7 @@ from cobaya.theories.camb import CAMB
 from cobaya.theory import Theory
 
 from ...cosmology.feedback import feedback_in_camb, feedback_in_class
-from ...cosmology.parameters import same_value
-from ...errors import InputError
 from ..theories.stock import settings_of
-
-CURVATURE = ("Omega_k", "omk", "omegak")
-
-
-def require_flat(theory: Theory, model: Model) -> None:
-    """Refuse a `theory` of the Cobaya `model` with curvature, which the projection leaves out."""
-    settings = _in_effect(theory, model)
-    for name in CURVATURE:
-        if not same_value(settings.get(name, 0), 0):
-            raise InputError(f"Cosmic shear is modelled in flat space only. Remove {name}.")
 
 
 def feedback_setting(theory: Theory, model: Model) -> str | None:

@@ -12,19 +12,20 @@ from cobaya.theory import Provider
 from ...emulation.trained_files import trained_file
 from ...errors import InputError
 from ...lensing.shells import MARGIN
-from ...lensing.survey import CalibratedSystematics, Survey
+from ...lensing.survey import Survey
 from ...support import options
 from ...support.files import checksum
-from ...surveys import kids1000
+from ...surveys import des_y3_kids1000, kids1000, kids_legacy
 from ...surveys.analytic_nz import binned_sources, table_file
 from ...surveys.data_files import bins_in, read_measurements
 from ...surveys.simulated import DEFAULTS, simulate
 from ..hooks import Assembly
+from .calibrations import Calibrations
 from .fiducial import PHYSICS, fiducial_of_run
 from .plausibility import require_plausible
 from .shear import ShearLikelihood
 
-FILE_OPTIONS = ("theta_unit", "theta_edges", "ell_edges", "nz_extension")
+FILE_OPTIONS = ("theta_unit", "theta_edges", "ell_edges", "theta_range", "nz_extension")
 
 
 class CosmicShear(ShearLikelihood):
@@ -35,21 +36,26 @@ class CosmicShear(ShearLikelihood):
     theta_unit: str | None
     theta_edges: Any
     ell_edges: Any
+    theta_range: Any
     nz_extension: str | None
     hartlap: int | None
     simulate: Any
     theta_plus: Any
     theta_minus: Any
     ell: Any
+    modes: Any
     dz_mean: Any
     dz_sigma: Any
+    dz_covariance: Any
     m_mean: Any
     m_sigma: Any
+    m_covariance: Any
+    templates: Any
     allow_overlap: bool
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
-        """List the data file, or a simulation's trained file and table of n(z), and `nz_file`."""
+        """List the data file, or a simulation's trained file and table of n(z), and any others."""
         described = _description(options)
         if options["file"]:
             own: list[Path | None] = [_path(options)]
@@ -58,26 +64,25 @@ class CosmicShear(ShearLikelihood):
                 trained_file(described.get("physics") or PHYSICS),
                 table_file(described.get("nz")),
             ]
-        return [*filter(None, own), *super().files_read(options)]
+        return [*filter(None, own), *Calibrations.files(options), *super().files_read(options)]
 
     @classmethod
-    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
-        """Add each bin's shift and calibration, where they are not fixed at zero."""
+    def prefix_and_bins(cls, given: Mapping[str, Any]) -> tuple[str, int]:
+        """Give the option `prefix`, and the number of bins in the file or the simulation."""
         if not re.fullmatch("[A-Za-z][A-Za-z0-9]*", prefix := str(given["prefix"] or "")):
             raise InputError(
                 f"`prefix` must be a letter and then letters or digits, not {prefix!r}."
             )
+        if given["file"]:
+            return prefix, bins_in(_path(given), given["theta_unit"], given["nz_extension"])
+        return prefix, binned_sources(_description(given).get("nz"))[0].bins
+
+    @classmethod
+    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+        """Add the shifts, calibrations and templates' amplitudes that the options describe."""
+        prefix, bins = cls.prefix_and_bins(given)
         params = {name.replace("shear", prefix, 1): entry for name, entry in params.items()}
-        bins = _bins(given)
-        for name, latex in (("dz", r"\delta z"), ("m", "m")):
-            means = options.per_bin(f"{name}_mean", given[f"{name}_mean"], bins, -0.2, 0.2)
-            widths = options.per_bin(f"{name}_sigma", given[f"{name}_sigma"], bins, 0, 0.2)
-            for i, (mean, width) in enumerate(zip(means.tolist(), widths.tolist(), strict=True), 1):
-                prior = {"prior": {"dist": "norm", "loc": mean, "scale": width}, "proposal": width}
-                if mean or width:
-                    entry = prior if width else {"value": mean}
-                    params[f"{prefix}_{name}{i}"] = entry | {"latex": f"{latex}_{{{i}}}"}
-        return super().nuisance_params(given, params)
+        return super().nuisance_params(given, params | Calibrations(given, prefix, bins).params())
 
     def initialize(self) -> None:
         """Read a `file` of data, and refuse it if its units, amplitude or bands look wrong."""
@@ -87,6 +92,7 @@ class CosmicShear(ShearLikelihood):
                     "CosmicShear needs one source of data: `file`, or `simulate: true`, or a "
                     "description under `simulate`."
                 )
+            self._calibrations = Calibrations(vars(self), *self.prefix_and_bins(vars(self)))
         super().initialize()
         if self.file:
             kept = [self._points[slot] for slot in self.model.survey.points.slot]
@@ -100,59 +106,73 @@ class CosmicShear(ShearLikelihood):
         if self.is_simulated:
             assembly.then.append(self.build_model)
 
-    def is_of_kids(self) -> bool:
-        """Say whether `file` is one of KiDS-1000's, by its checksum."""
-        return checksum(_path(vars(self))) in kids1000.RELEASE.checksums.values()
+    def survey_name(self) -> str | None:
+        """Name the survey that released `file`, if its checksum is one that the package knows."""
+        digest = checksum(_path(vars(self)))
+        if digest in des_y3_kids1000.RELEASE.checksums.values():
+            return "KiDS" if any(p.statistic == "E_n" for p in self._points.values()) else "DES"
+        of_kids = any(digest in one.RELEASE.checksums.values() for one in (kids1000, kids_legacy))
+        return "KiDS" if of_kids else None
 
     def initialize_with_provider(self, provider: Provider) -> None:
         super().initialize_with_provider(provider)
-        A_IA = f"{self.prefix}_A_IA"
         for other in provider.model.likelihood.values():
-            if (
-                other is not self
-                and isinstance(other, ShearLikelihood)
-                and A_IA in other.input_params
-            ):
+            shear = other is not self and isinstance(other, ShearLikelihood)
+            if shear and other.prefix_and_bins(vars(other))[0] == self.prefix:
                 raise LoggedError(
                     self.log,
-                    f"{self} and {other} would share every parameter named like {A_IA}. "
+                    f"{self} and {other} would share parameters such as {self.prefix}_A_IA. "
                     "Give each CosmicShear its own `prefix`.",
                 )
 
     def read_survey(self) -> Survey:
-        """Read or simulate the survey, and give each bin a shift δz and a calibration m."""
-        survey = self._read_or_simulate()
-        return replace(survey, systematics=CalibratedSystematics(self.prefix, survey.sources.bins))
+        """Read or simulate the survey, and give it the nuisance model of the options."""
+        survey = self._read_file() if self.file else self._simulate()
+        systematics = self._calibrations.systematics(survey)
+        mean = systematics.contamination(self._calibrations.template_means())
+        if self.is_simulated and mean is not None:
+            survey = replace(survey, data=survey.data + mean)
+        return replace(survey, systematics=systematics)
 
-    def _read_or_simulate(self) -> Survey:
-        if self.file:
-            return self._read_file()
+    def _simulate(self) -> Survey:
         if stated := [option for option in FILE_OPTIONS if vars(self)[option] is not None]:
             raise InputError(f"`{stated[0]}` describes `file`. Remove it from a simulated survey.")
         description = _description(vars(self))
         truth = options.mapping("truth", description.pop("truth", None))
-        name = f"{self.prefix}_A_IA"
-        A_IA = options.number(f"truth: {name}", truth.pop(name, 0))
+        alignments = self.alignment_choice.model
+        values = {
+            name: options.number(f"truth: {name}", truth.pop(name, self._centre(name)))
+            for name in alignments.parameters
+        }
         if stray := [key for key in truth if str(key).startswith(("shear_", f"{self.prefix}_"))]:
             raise InputError(
-                f"`truth` cannot set {stray[0]}: of the nuisance parameters it takes only {name}. "
-                "The true shifts and calibrations are `dz_mean` and `m_mean`."
+                f"`truth` cannot set {stray[0]}: of the nuisance parameters it takes only "
+                f"{', '.join(values)}. The true shifts and calibrations are `dz_mean` and `m_mean`."
             )
         deepest = binned_sources(description.get("nz"))[0].z[-1] + 2 * MARGIN
         physics = description.pop("physics", None)
         cosmology, truth = fiducial_of_run(truth, physics, self._run, deepest)
-        survey = simulate(description, cosmology, A_IA, dz=self.dz_mean, m=self.m_mean)
-        self.mpi_info("These data are SIMULATED, for %s.", truth | {name: A_IA})
+        survey = simulate(
+            description, cosmology, alignments, values, dz=self.dz_mean, m=self.m_mean
+        )
+        self.mpi_info("These data are SIMULATED, for %s.", truth | values)
         return survey
+
+    def _centre(self, name: str) -> float:
+        """An alignment parameter's default value, or the mean of its Gaussian prior, or else 0."""
+        entry = self.alignment_choice.params({}).get(name, {})
+        return entry.get("value", entry.get("prior", {}).get("loc", 0))
 
     def _read_file(self) -> Survey:
         found = read_measurements(_path(vars(self)), self.theta_unit, self.nz_extension)
-        found = found.with_edges(self.theta_edges, self.ell_edges)
-        if not (found.sources or self.nz_file):
-            raise InputError(f"{found.file} has no n(z). {found.nz_remedy}")
-        sources = found.sources or self.chosen_sources(found.bins)
-        assert sources
-        survey = found.survey(sources)
+        found = found.without("E_n") if self.modes is False else found
+        found = found.with_angles(self.theta_range).with_edges(self.theta_edges, self.ell_edges)
+        if found.left_out:
+            parts = (f"{name} ({count} points)" for name, count in found.left_out.items())
+            self.mpi_info("Left out of %s: %s.", found.file, ", ".join(parts))
+        survey = found.survey(
+            self.chosen_sources(found.bins) if self.nz_file and not found.sources else None
+        )
         self._points = dict(zip(survey.points.slot, found.points, strict=True))
         return survey
 
@@ -173,13 +193,7 @@ class CosmicShear(ShearLikelihood):
         return replace(survey, covariance=survey.covariance * ((mocks - 1) / (mocks - size - 2)))
 
     def get_can_support_params(self) -> Iterable[str]:
-        return CalibratedSystematics(self.prefix, _bins(vars(self))).nonlinear()
-
-
-def _bins(given: Mapping[str, Any]) -> int:
-    if given["file"]:
-        return bins_in(_path(given), given["theta_unit"], given["nz_extension"])
-    return binned_sources(_description(given).get("nz"))[0].bins
+        return [*super().get_can_support_params(), *self._calibrations.optional()]
 
 
 def _path(given: Mapping[str, Any]) -> Path:

@@ -7,10 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from cobaya.theory import Provider, Theory
+from cobaya.theory import Theory
 
 from ...arrays import Array
-from ...cosmology.interface import Point
 from ...errors import InputError
 from ...supernovae.model import BEST_FIT, NUISANCE, LightCurveModel
 from ...supernovae.terms import LightCurveTerms
@@ -19,18 +18,16 @@ from ...support.files import cache_folder
 from ...support.gaussian import cholesky
 from ...surveys.jla import MATRICES, TABLE, read_jla
 from ..hooks import Assembly, last_params, packages_path
-from .base import DataLikelihood
-from .products import TransverseDistances
+from .distances import DistanceLikelihood
 
 
-class JLA(DataLikelihood):
+class JLA(DistanceLikelihood):
     r"""The 740 supernovae of the Joint Light-curve Analysis \cite{Betoule:2014frx}."""
 
     path: str | None
     marginalise: list[str] | None
     covariance_at: list[float] | None
     log_det: bool
-    allow_overlap: bool
 
     @classmethod
     def files_read(cls, options: Mapping[str, Any]) -> list[Path]:
@@ -94,14 +91,6 @@ class JLA(DataLikelihood):
     def covariance(self) -> Array:
         """The covariance in mag², at `covariance_at`, or else the last or published α and β."""
         return self.model.covariance(BEST_FIT | last_params(self))
-
-    def initialize_with_provider(self, provider: Provider) -> None:
-        super().initialize_with_provider(provider)
-        self.served_by("angular_diameter_distance")
-
-    def point_from_products(self) -> Point:
-        """Describe the current cosmology by the theory's angular diameter distances."""
-        return TransverseDistances(self.provider).point()
 
     def predict(self, values: Mapping[str, float]) -> Array:
         """Model the magnitudes, with the marginalised parameters at their best fit."""

@@ -12,18 +12,8 @@ class KiDS1000(ReleasedShearLikelihood):
     """What the three have in common."""
 
     _release = kids1000.RELEASE
+    _prefix, _bin_count = kids1000.PREFIX, kids1000.BINS
     _file_marks: tuple[str, ...]
-
-    @classmethod
-    def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
-        """Leave out the redshift offsets that move only bins which `bins` drops."""
-        # Each offset moves its own bin and those above it.
-        if isinstance(given["bins"], list | tuple):
-            for number in range(kids1000.BINS, 0, -1):
-                if number in given["bins"]:
-                    break
-                del params[f"k1000_uz{number}"]
-        return super().nuisance_params(given, params)
 
     @classmethod
     def files_needed(cls, given: Mapping[str, Any]) -> list[str]:

@@ -34,6 +34,11 @@ class KiDS450(ReleasedShearLikelihood):
     _release = RELEASE
 
     @classmethod
+    def prefix_and_bins(cls, given: Mapping[str, Any]) -> tuple[str, int]:
+        """Give the prefix of its parameters, and `z_bins`."""
+        return "kids450", options.integer("z_bins", given["z_bins"], 2, 3)
+
+    @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         """Adapt the parameters and the prior on m to `z_bins` and the resetting bias."""
         if given["z_bins"] == 2:

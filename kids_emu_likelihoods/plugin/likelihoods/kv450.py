@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...lensing.survey import Survey
-from ...surveys.kv450 import RELEASE, kv450_files, read_kv450
+from ...surveys.kv450 import BINS, RELEASE, kv450_files, read_kv450
 from .released import ReleasedShearLikelihood
 
 
@@ -15,6 +15,7 @@ class KV450(ReleasedShearLikelihood):
     theta_plus: Any
     theta_minus: Any
     _release = RELEASE
+    _prefix, _bin_count = "kv450", len(BINS)
 
     @classmethod
     def files_needed(cls, given: Mapping[str, Any]) -> list[str]:

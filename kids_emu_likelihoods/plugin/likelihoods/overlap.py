@@ -17,39 +17,38 @@ from ...lensing.survey import Survey
 from ..hooks import Assembly, is_ours, packages_path
 
 SUPERNOVAE = "SN"  # Cobaya's `type` for them
+COBAYAS_DES = "des_y1."  # the start of their names
 SAME_REDSHIFT = 1e-3  # between the mean redshifts of a bin in two files
 
 
 class ShearCatalogue(NamedTuple):
     """What tells a shear likelihood's galaxies apart from another's, before any cut."""
 
-    of_kids: bool  # the releases of KiDS all share galaxies
+    survey: str | None  # if it is known. All releases of one survey share galaxies.
     values: frozenset[str]  # of the data, to five figures
     statistics: frozenset[str]
     mean_redshifts: Array
 
     @classmethod
-    def of(cls, survey: Survey, *, of_kids: bool) -> "ShearCatalogue":
-        """Summarise an uncut `survey`. `of_kids` says whether it is a release of KiDS."""
+    def of(cls, survey: Survey, name: str | None) -> "ShearCatalogue":
+        """Summarise an uncut `survey`. It is a release of the survey with this `name`."""
         z, density = survey.sources.z, survey.sources.mean.density
         return cls(
-            of_kids,
+            name,
             frozenset(f"{value:.4e}" for value in survey.data if value),
             frozenset(name.partition("_")[0] for name in survey.points.statistic),
             np.asarray(np.trapezoid(z * density, z)),
         )
 
     def overlap(self, other: "ShearCatalogue") -> bool:
-        """Say whether two samples share galaxies, judging by survey, data values and n(z)."""
-        if self.of_kids and other.of_kids:
-            return True
+        """Say whether two samples share galaxies, judging by their data values and n(z)."""
         if len(self.values & other.values) > min(len(self.values), len(other.values)) / 2:
             return True
         # Two patches of one survey share n(z) too, but they come in the same statistic.
         same_nz = self.mean_redshifts.shape == other.mean_redshifts.shape and np.allclose(
             self.mean_redshifts, other.mean_redshifts, rtol=0, atol=SAME_REDSHIFT
         )
-        patches = self.statistics & other.statistics and not (self.of_kids or other.of_kids)
+        patches = self.statistics & other.statistics and not (self.survey or other.survey)
         return same_nz and not patches
 
 
@@ -59,6 +58,12 @@ class _Entry(NamedTuple):
     allow_overlap: bool
     types: list[str]
     galaxies: ShearCatalogue | None
+
+    @property
+    def survey(self) -> str | None:
+        if self.galaxies:
+            return self.galaxies.survey
+        return "DES" if self.name.startswith(COBAYAS_DES) else None
 
 
 def require_independent(assembly: Assembly) -> None:
@@ -70,7 +75,7 @@ def require_independent(assembly: Assembly) -> None:
     entries = [_entry(name, one) for name, one in assembly.model.likelihood.items()]
     added = {entry.name for entry in entries}
     if assembly.post:
-        needs_data = any(entry.galaxies for entry in entries)
+        needs_data = any(entry.galaxies or entry.survey for entry in entries)
         entries += [_kept(*item, needs_data) for item in assembly.post.likelihoods.items()]
     for first, second in combinations(entries, 2):
         pair = (first, second)
@@ -78,8 +83,10 @@ def require_independent(assembly: Assembly) -> None:
             continue
         if all(SUPERNOVAE in one.types for one in pair) and any(one.is_ours for one in pair):
             objects = "supernovae"
+        elif first.survey and first.survey == second.survey and any(one.is_ours for one in pair):
+            objects = f"{first.survey} galaxies"
         elif first.galaxies and second.galaxies and first.galaxies.overlap(second.galaxies):
-            objects = "KiDS galaxies" if first.galaxies.of_kids else "galaxies"
+            objects = f"{first.survey} galaxies" if first.survey else "galaxies"
         else:
             continue
         raise InputError(

@@ -1,7 +1,7 @@
 """Checks that a user's measurements are read as they were meant: units, factors and bands."""
 
 from collections.abc import Sequence
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .fiducial import fiducial
 # The data's amplitude over the fiducial model's: what is usual, and what any cosmology allows.
 USUAL, PLAUSIBLE = (0.3, 3), (0.1, 10)
 ALIGNMENTS = np.linspace(-10, 10, 201)
+OTHER_RANGES = np.array([1 / 60, 1 / 4, 1 / 2, 1, 2, 4, 60])  # factors on each end
 DECISIVE = 25  # a gain in χ², of 5σ
 # The fit has one cosmology's shape, so it is trusted to no higher signal-to-noise than this.
 TRUSTED_SIGNAL_TO_NOISE = 40
@@ -30,17 +31,23 @@ def require_plausible(model: ShearModel, points: Sequence[DataPoint]) -> None:
     `points` are the measurements of `model`, after its cuts.
     """
     fit = _Fit(model)
-    limits = np.array([point.limits or (point.scale, point.scale) for point in points])
+    limits = np.array([_limits(point) for point in points])
     if model.survey.data.any():
         _require_errors(fit, limits)
         _require_unit(fit, limits)
+        _require_range(fit, limits)
         _require_amplitude(fit, limits)
     for option in dict.fromkeys(EDGE_OPTIONS[p.statistic] for p in points if p.other_limits):
         other = limits.copy()
         for i, point in enumerate(points):
-            if point.other_limits and EDGE_OPTIONS[point.statistic] == option:
+            if point.other_limits and EDGE_OPTIONS.get(point.statistic) == option:
                 other[i] = point.other_limits
         _require_same(fit, limits, other, option)
+
+
+def _limits(point: DataPoint) -> tuple[float, float]:
+    limits = point.angles if point.statistic == "E_n" else point.limits
+    return limits or (point.scale, point.scale)
 
 
 class _Fit:
@@ -103,6 +110,26 @@ def _require_unit(fit: _Fit, limits: Array) -> None:
         )
 
 
+def _require_range(fit: _Fit, limits: Array) -> None:
+    """Try other ranges of angles for COSEBIs."""
+    if not (rows := fit.survey.points.statistic == "E_n").any():
+        return
+    low, high = limits[rows][0]
+    rivals = [
+        (fit.best(np.where(rows[:, None], other, limits), USUAL)[0], other)
+        for other in product(low * OTHER_RANGES, high * OTHER_RANGES)
+        if other[1] > 2 * other[0]
+    ]
+    stated = fit.best(limits, PLAUSIBLE)[0]
+    chi2, other = min(rivals, default=(stated, (low, high)))
+    if fit.is_decisive(stated - chi2):
+        raise InputError(
+            f"The COSEBIs of {fit.survey.name} do not seem to be measured from {low:g} to "
+            f"{high:g} arcmin: about {other[0]:.2g} to {other[1]:.3g} fits them far better "
+            f"(χ² = {chi2:.0f}, against {stated:.0f}). Correct `theta_range`."
+        )
+
+
 def _require_amplitude(fit: _Fit, limits: Array) -> None:
     lensing = fit.terms(limits)[0]
     amplitude, error = lensing @ fit.data / (lensing @ lensing), 1 / np.linalg.norm(lensing)
@@ -113,7 +140,7 @@ def _require_amplitude(fit: _Fit, limits: Array) -> None:
     if fit.is_decisive(fit.best(limits, PLAUSIBLE)[0] - free):
         raise InputError(
             f"The signal in {fit.survey.name} is {amplitude:.2g} times that of the usual "
-            f"cosmology. Check the unit of its angles (`theta_unit`), and that it holds "
+            f"cosmology. Check its angles (`theta_unit` or `theta_range`), and that it holds "
             f"{NO_FACTOR}."
         )
 

@@ -1,42 +1,30 @@
 """A `Cosmology` made of Cobaya's standard products, so that any theory can serve."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from cobaya.theory import Provider
+from scipy.optimize import newton
 
 from ...arrays import Array
-from ...cosmology.interface import Grid, Point, resample
+from ...cosmology.background import transverse
+from ...cosmology.interface import Grid, resample
 
 K_MAX = 20.0  # 1/Mpc; P is a power law beyond
+CURVATURE_AT = Grid(np.array([0.0, 1.0]))
+FLAT = 1e-5  # a smaller Ω_k is the rounding of a theory's distances
 
 
 def requirements(distances: Grid, z_max: float) -> dict[str, Any]:
     """List what `Products` needs to give distances on a grid, and P up to `z_max`."""
     z = np.expm1(np.linspace(0, np.log1p(z_max), 16))
     return {
-        "comoving_radial_distance": {"z": distances.z},
-        "Hubble": {"z": distances.z},
+        "comoving_radial_distance": {"z": np.union1d(distances.z, CURVATURE_AT.z)},
+        "angular_diameter_distance": {"z": CURVATURE_AT.z[1:]},
+        "Hubble": {"z": np.union1d(distances.z, CURVATURE_AT.z)},
         "Pk_grid": {"z": z, "k_max": K_MAX, "nonlinear": (False, True)},
     }
-
-
-class TransverseDistances:
-    """The `Cosmology` of a likelihood that has asked a Cobaya `provider` for D_A alone.
-
-    It is the flat one with those distances, so curvature is not counted twice.
-    """
-
-    def __init__(self, provider: Provider) -> None:
-        self.provider = provider
-
-    def point(self) -> Point:
-        """Give these distances as a `Point`, with Ω_k = 0 and a placeholder h = 1."""
-        return Point(self, {"Omega_k": 0.0, "h": 1.0})  # type: ignore[arg-type]
-
-    def distances(self, grid: Grid) -> tuple[Array, None]:
-        """Give (1+z) D_A in Mpc, of shape (len(grid.z),), and `None` in place of c/H."""
-        return (1 + grid.z) * self.provider.get_angular_diameter_distance(grid.z), None
 
 
 class Products:
@@ -51,6 +39,17 @@ class Products:
         # The provider would prefer a dropped parameter of this name, whatever the user meant by it.
         theory = self.provider.requirement_providers.get("omegam", self.provider)
         return theory.get_param("omegam")
+
+    @cached_property
+    def Omega_k(self) -> float:
+        """The curvature, which the theory's distances give whatever it calls that parameter."""
+        (_, chi), (today, _) = self.distances(CURVATURE_AT)
+        z = CURVATURE_AT.z[1:]
+        (distance,) = (1 + z) * self.provider.get_angular_diameter_distance(z)
+        first_order = 6 * (distance / chi - 1) * (today / chi) ** 2
+        if abs(first_order) < FLAT:
+            return 0.0
+        return newton(lambda Omega_k: transverse(chi, Omega_k / today**2) - distance, first_order)
 
     def distances(self, grid: Grid) -> tuple[Array, Array]:
         """Give χ and c/H in Mpc, each of shape (len(grid.z),)."""

@@ -3,15 +3,18 @@
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from operator import is_
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cobaya.parameterization import is_derived_param
 from cobaya.theory import Provider, Theory
 
 from ...arrays import Array
 from ...cosmology.interface import Point
+from ...cosmology.parameters import without
 from ...errors import InputError
 from ...lensing.model import Prepared, ShearModel
 from ...lensing.redshifts import Sources
@@ -23,8 +26,9 @@ from ...surveys.cuts import in_bins, in_scales
 from ...surveys.nz_files import MOST_REALISATIONS, read_nz
 from ..hooks import Assembly
 from . import products
+from .alignments import AlignmentChoice
 from .base import DataLikelihood
-from .compatibility import feedback_setting, require_flat
+from .compatibility import feedback_setting
 from .overlap import ShearCatalogue
 
 RECENT = 8  # cosmologies, which is as many as Cobaya's theories keep when it drags
@@ -33,13 +37,31 @@ RECENT = 8  # cosmologies, which is as many as Cobaya's theories keep when it dr
 class ShearLikelihood(DataLikelihood):
     """The base of the shear likelihoods. A subclass reads a `Survey`, and has a yaml of options."""
 
+    params: Any
+    alignments: str
+    IA_pivot: float | None
+    red_fractions: Any
+    log10_masses: Any
     baryons: str
     bins: list[int] | None
     nz_file: str | None
     nz_column: str | None
     nz_realisation: int | None
     nz_average: int | str | None
+    _prefix: str  # of its parameters
+    _bin_count: int
+    _published: Mapping[str, Any] = {}  # the survey's values for options that its yaml leaves open
     _parameters_assigned = False
+
+    @classmethod
+    def prefix_and_bins(cls, given: Mapping[str, Any]) -> tuple[str, int]:
+        """Give the prefix of its parameters and its number of bins, with the options `given`."""
+        return cls._prefix, cls._bin_count
+
+    @classmethod
+    def chosen_alignments(cls, given: Mapping[str, Any]) -> AlignmentChoice:
+        """Read the model of alignments from the options `given`."""
+        return AlignmentChoice(given, cls._published, *cls.prefix_and_bins(given))
 
     def read_survey(self) -> Survey:
         """Read the survey that the options describe, before `cut` is applied."""
@@ -47,7 +69,7 @@ class ShearLikelihood(DataLikelihood):
 
     def cut(self, survey: Survey) -> Survey:
         """Keep the points of `survey` that pass the options' cuts by bin and scale."""
-        scales = in_scales(survey, vars(self), self.get_defaults())
+        scales = in_scales(survey, vars(self), {**self.get_defaults(), **self._published})
         return survey.select(in_bins(survey, self.bins) & scales)
 
     def read_realisations(self, numbers: range | None) -> Sources:
@@ -61,17 +83,22 @@ class ShearLikelihood(DataLikelihood):
 
     @classmethod
     def nuisance_params(cls, given: Mapping[str, Any], params: dict[str, Any]) -> dict[str, Any]:
-        """Leave out the nuisance parameters that the options give no effect."""
+        """Add the alignments' parameters, and leave out those that the options give no effect."""
+        params = cls.chosen_alignments(given).params(params)
         unused = [] if str(given["baryons"]).upper() == "AGN" else ["A_bary"]
-        if isinstance(given["bins"], list | tuple):
-            dropped = [number for number in range(100) if number not in given["bins"]]
-            unused += [f"{name}{number}" for name in ("dz", "m", "A_noise") for number in dropped]
+        count = cls.prefix_and_bins(given)[1]
+        kept = options.numbered("bins", given["bins"], count)
+        for i in set(range(1, count + 1)).difference(kept):
+            unused += [f"{name}{i}" for name in ("dz", "m", "A_noise", "A_IA", "log10M")]
+            if i > max(kept, default=0):  # each u moves its own bin and those above it
+                unused += [f"uz{i}", f"um{i}", f"uIA{i + 2}"]
         return {name: p for name, p in params.items() if name.split("_", 1)[1] not in unused}
 
     def initialize(self) -> None:
         self.galaxies: ShearCatalogue | None = None
         with self.reporting():
             self.check_options()
+            self.alignment_choice = self.chosen_alignments(vars(self))
             if not self.is_simulated:  # that waits for the run's physics
                 self.build_model()
 
@@ -79,15 +106,16 @@ class ShearLikelihood(DataLikelihood):
         """Read the survey, and set up `model` for the data that the cuts keep."""
         agn = options.choice("baryons", self.baryons, ("theory", "AGN")) == "AGN"
         survey = self.read_survey()
+        survey.systematics.alignments = self.alignment_choice.model
         if not self.is_simulated:
-            self.galaxies = ShearCatalogue.of(survey, of_kids=self.is_of_kids())
+            self.galaxies = ShearCatalogue.of(survey, self.survey_name())
         survey = self.cut(survey)
         sources = self.chosen_sources(survey.sources.bins) or survey.sources
         self.model = ShearModel(replace(survey, sources=sources), agn=agn)
 
-    def is_of_kids(self) -> bool:
-        """Say whether the data are those of a release of KiDS."""
-        return True
+    def survey_name(self) -> str | None:
+        """Name the survey whose galaxies these are, if it is known."""
+        return "KiDS"
 
     def chosen_sources(self, bins: int) -> Sources | None:
         """Read the n(z) that the `nz_*` options choose, or give `None` for the survey's own."""
@@ -127,7 +155,11 @@ class ShearLikelihood(DataLikelihood):
         return dense(self.model.survey.covariance)
 
     def get_can_support_params(self) -> Iterable[str]:
-        return self.model.alignments.nonlinear
+        return self.alignment_choice.model.nonlinear
+
+    def derived(self, values: Mapping[str, float]) -> Mapping[str, float]:
+        """Compute the correlated parameters, such as each bin's dz, from the sampled `values`."""
+        return self.model.survey.systematics.physical(values)
 
     def initialize_with_params(self) -> None:
         self._parameters_assigned = True
@@ -142,20 +174,39 @@ class ShearLikelihood(DataLikelihood):
         return needs if self._emulator_alone else needs | {"omegam": None}
 
     def join_run(self, assembly: Assembly) -> None:
-        """Note whether every theory of the run is an emulator."""
+        """Note whether every theory is an emulator, and share the parameters with other surveys."""
         super().join_run(assembly)
         theories = assembly.model.theory.values()
         self._emulator_alone = all(hasattr(one, "compiled_chi2") for one in theories)
+        # Two analyses of one survey derive the same shifts, and Cobaya takes them from one only.
+        for other in takewhile(lambda one: one is not self, assembly.model.likelihood.values()):
+            theirs = other.params if isinstance(other, ShearLikelihood) else {}
+            shared = [name for name in theirs if is_derived_param(self.params.get(name, 0))]
+            self.params = without(self.params, shared)
+        assembly.then.append(lambda: self._require_used(assembly))
+
+    def _require_used(self, assembly: Assembly) -> None:
+        """Refuse a parameter with this survey's prefix on which nothing in the run depends."""
+        model, (prefix, _) = assembly.model, self.prefix_and_bins(vars(self))
+        if assembly.post:  # the chain's own parameters look like any other input
+            return
+        used = {name for one in model.likelihood.values() for name in one.input_params}
+        used.update(*model.parameterization.input_dependencies.values())
+        for name in model.input_params:
+            if name.startswith(f"{prefix}_") and name not in used:
+                own = sorted({*self.input_params, *self.get_can_support_params()})
+                raise InputError(
+                    f"{self} has no parameter {name} to set, with `alignments: {self.alignments}` "
+                    f"and its other options. Remove it, or change them. It takes {', '.join(own)}."
+                )
 
     def initialize_with_provider(self, provider: Provider) -> None:
-        """Refuse a theory with curvature, or baryon feedback that would be counted twice."""
+        """Refuse baryon feedback that would be counted twice."""
         super().initialize_with_provider(provider)
         self.served_by("Pk_grid", "comoving_radial_distance")
         self._recent: deque[tuple[list[dict], Prepared]] = deque(maxlen=RECENT)
         with self.reporting():
             feedback = feedback_setting(self._theories[0], provider.model)
-            for theory in self._theories:
-                require_flat(theory, provider.model)
             if self.model.agn and feedback:
                 raise InputError(
                     f"`baryons: AGN` would add feedback to a theory that has its own, through "

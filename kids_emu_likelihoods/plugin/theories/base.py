@@ -25,8 +25,8 @@ from ..hooks import Assembly
 from .sharing import aliases
 from .stock import load_classy, settings_of
 
-NUISANCE = r"(kv450|kids450|k1000|shear|jla|sbi)_"
-UNPREFIXED = r"A_IA|eta_IA|A_bary|[du]z\d+"
+NUISANCE = r"(kv450|kids450|k1000|legacy|des|shear|jla|sbi)_"
+UNPREFIXED = r"(A2?|eta2?|beta)_IA\d*|b_TA|A_bary|[du]z\d+"
 
 
 def require_prefixed(names: Iterable[str]) -> None:

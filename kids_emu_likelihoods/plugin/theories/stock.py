@@ -129,7 +129,7 @@ class CambCosmology:
         params = camb.set_params(**given | {"WantCls": False, "Want_CMB": False})
         params.NonLinear = "NonLinear_pk" if nonlinear else "NonLinear_none"
         self._results = results = camb.get_results(params)
-        self.Omega_m = params.omegam
+        self.Omega_m, self.Omega_k = params.omegam, params.omk
         if "S8" in settings or "sigma8" in settings:
             sigma8 = settings.get("sigma8") or settings["S8"] / (self.Omega_m / 0.3) ** 0.5
             results.Params.InitPower.As *= (sigma8 / results.get_sigma8_0()) ** 2
