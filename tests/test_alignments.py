@@ -65,10 +65,14 @@ def fast_pt():
 def test_the_loops_are_fast_pts():
     k, expected = fast_pt()
     one_loop = OneLoop(1e-3, 300)
-    compared = (one_loop.k > 0.01) & (one_loop.k < 3)  # FAST-PT rings beyond
-    found = one_loop(linear_power(one_loop.k))[:, compared]
-    expected = [np.interp(np.log(one_loop.k[compared]), np.log(k), row) for row in expected]
-    np.testing.assert_allclose(found, expected, rtol=0.005)
+    loops, nodes = one_loop(linear_power(one_loop.k_in)), one_loop.k_out
+    at_nodes = np.array([np.interp(np.log(nodes), np.log(k), row) for row in expected])
+    own, fine = ((x > 0.01) & (x < 3) for x in (nodes, k))  # FAST-PT rings beyond
+    np.testing.assert_allclose(loops[:, own], at_nodes[:, own], rtol=0.005)
+    # The nodes do not resolve the BAO of the first two, which the projection averages over.
+    errors = loops @ one_loop.interpolation(k[fine]) / expected[:, fine] - 1
+    assert (abs(errors).max(axis=1) < [0.03] * 2 + [0.005] * 6).all()
+    assert abs(errors.mean(axis=1)).max() < 0.002
 
 
 @pytest.mark.slow

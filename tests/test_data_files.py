@@ -167,7 +167,9 @@ def test_what_a_sacc_file_lacks(ccl_spectra):
 @pytest.fixture(scope="module")
 def survey():
     return simulate(
-        {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 5, "theta": [0.5, 30]}, emulated(), A_IA
+        {"nz": {"edges": [0.1, 0.6, 1.2]}, "bands": 5, "theta": [0.5, 30]},
+        emulated(),
+        values={"shear_A_IA": A_IA},
     )
 
 

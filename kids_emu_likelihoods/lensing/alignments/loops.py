@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, xp
+from ...arrays import Array, spline_matrix, xp
 
-LN_K_STEP = 0.16
+LN_K_STEP = 0.17
+BAO = (0.02, 0.4)  # in 1/Mpc. Elsewhere the loops are smooth, and are given at every third node.
 TILT = 1.5  # k^1.5 P is what is interpolated between nodes, as it is flatter than P
 AZIMUTHS = np.pi * (np.arange(6) + 0.5) / 6  # about k; six average every kernel exactly
 
@@ -49,21 +50,32 @@ class OneLoop:
 
     Attributes
     ----------
-    k
-        The wavenumbers at which it takes P and gives the loops.
+    k_in, k_out
+        The wavenumbers at which it takes P, and those at which it gives the loops.
     """
 
     def __init__(self, low: float, high: float) -> None:
-        self.k = np.exp(np.arange(np.log(low), np.log(high) + LN_K_STEP, LN_K_STEP))
-        count = len(self.k)
+        self.k_in = k = np.exp(np.arange(np.log(low), np.log(high) + LN_K_STEP, LN_K_STEP))
+        count = len(k)
+        wanted = np.flatnonzero((np.arange(count) % 3 == 0) | ((BAO[0] < k) & (k < BAO[1])))
+        self.k_out = k[wanted]
         offsets, self._weights = _pair_weights(count)
-        nodes = offsets[..., None] + np.arange(count)
+        nodes = offsets[..., None] + wanted
         self._nodes = np.where((nodes >= 0) & (nodes < count), nodes, count).astype(np.int32)
 
     def __call__(self, linear: Array) -> Array:
-        """Compute the `Loops`, as an array of shape (8, len(k)), from `linear` in Mpc³ at `k`."""
-        first, second = xp.take(xp.append(linear * self.k**TILT, 0), self._nodes, mode="clip")
+        """Compute the `Loops`, of shape (8, len(k_out)), from `linear` P in Mpc³ at `k_in`."""
+        first, second = xp.take(xp.append(linear * self.k_in**TILT, 0), self._nodes, mode="clip")
         return self._weights @ (first * second)
+
+    def interpolation(self, k: Array) -> Array:
+        """Build the matrix from the loops at `k_out` to `k`, of shape (len(k_out), len(k)).
+
+        Beyond `k_out` they are constant at low k, and fall as a power law at high k.
+        """
+        within = np.clip(k, self.k_out[0], self.k_out[-1])
+        own, wanted = ((1 + (x / 0.3) ** 2) ** 1.2 for x in (self.k_out, k))  # this flattens them
+        return spline_matrix(np.log(self.k_out), np.log(within)).T * own[:, None] / wanted
 
 
 @cache

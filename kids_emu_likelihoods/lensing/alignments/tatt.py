@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, spline_matrix, vector, xp
+from ...arrays import Array, vector, xp
 from ...cosmology.interface import Cosmology, Grid, Values, resampling
 from ..limber import Lightcone, Limber
 from ..tracers import Kernels
@@ -124,14 +124,11 @@ class TATT:
 @cache
 def _one_loop() -> tuple[OneLoop, Grid]:
     one_loop = OneLoop(*K_RANGE)
-    return one_loop, Grid(np.zeros(1), one_loop.k)
+    return one_loop, Grid(np.zeros(1), one_loop.k_in, tolerance=1e-4)
 
 
 @lru_cache(maxsize=16)
 def _to_table(limber: Limber) -> Array:
     """The matrix from a loop's own wavenumbers to those of the table of P."""
-    own, table = _one_loop()[0].k, limber.power_grid
-    within = np.clip(table.k, own[0], own[-1])
-    # Beyond its range a loop is constant at low k, and falls as k⁻³ at high k.
-    spline = spline_matrix(np.log(own), np.log(within)).T * np.minimum(within / table.k, 1) ** 3
-    return spline @ resampling(table, table)[1]
+    table = limber.power_grid
+    return _one_loop()[0].interpolation(table.k) @ resampling(table, table)[1]
