@@ -11,6 +11,7 @@ from cobaya.yaml import yaml_load
 from kids_emu_likelihoods.cosmology.interface import Grid
 from kids_emu_likelihoods.cosmology.parameters import without
 from kids_emu_likelihoods.emulation.evaluator import Evaluator
+from kids_emu_likelihoods.lensing.terms import ShearTerms
 from kids_emu_likelihoods.support.example_files import examples
 
 ROOT = Path(__file__).parents[1]
@@ -58,6 +59,15 @@ def reference(name):
 def mismatch(difference, covariance):
     """δᵀC⁻¹δ. A mismatch of 0.003 moves no parameter by more than 0.055σ."""
     return difference @ np.linalg.solve(covariance, difference)
+
+
+def from_terms(model, cosmology, values):
+    """A shear model's prediction, as compression puts it together."""
+    terms = ShearTerms(model)
+    offset = terms.offset(values)
+    return terms.weights(values) @ terms.terms(cosmology, values) + (
+        0 if offset is None else offset
+    )
 
 
 def emulated(physics="hmcode2016", **changes):

@@ -6,12 +6,11 @@ from functools import cache
 import numpy as np
 import pytest
 from cobaya.log import LoggedError
-from helpers import HMCODE, PLANCK, emulated, in_pyccl, model, only, uniform
+from helpers import HMCODE, PLANCK, emulated, from_terms, in_pyccl, model, only, uniform
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kids_emu_likelihoods.cosmology.interface import Grid
-from kids_emu_likelihoods.inference.compression.problem import prediction
 from kids_emu_likelihoods.lensing.alignments import NLA, TATT, MassDependent, Modes, PerBin
 from kids_emu_likelihoods.lensing.alignments.loops import OneLoop
 from kids_emu_likelihoods.lensing.model import ShearModel
@@ -137,7 +136,7 @@ def test_the_weighted_terms_are_the_prediction(alignments, numbers):
     values = dict(zip(["s_dz2", *alignments.parameters], numbers, strict=False))
     values["s_dz2"] /= 20
     values |= {name: 13 + values[name] for name in values if "log10M" in name}
-    found = prediction(ShearTerms(shear(alignments)[0]), emulated(), values)
+    found = from_terms(shear(alignments)[0], emulated(), values)
     np.testing.assert_allclose(found, predicted(alignments, values), rtol=1e-9, atol=1e-15)
 
 

@@ -17,7 +17,10 @@ def test_the_private_names_that_are_used():
     arguments = list(inspect.signature(Model._assign_params).parameters)
     assert arguments == ["self", "info_likelihood", "info_theory", "dropped_theory_params"]
     code = inspect.unwrap(post).__code__
-    assert {"info", "info_in", "out_combined"} <= {*code.co_varnames, *code.co_cellvars}
+    assert {"info", "info_in", "out_combined", "orig_params"} <= {
+        *code.co_varnames,
+        *code.co_cellvars,
+    }
     assert "info" in update_info.__code__.co_varnames
     run = model({"Emulator": {}}, {"JLABinned": {}, "h": "lambda h: 0"}, {"h": uniform(0.6, 0.8)})
     assert only(run.info()["theory"])["input_params"] == ["h"]

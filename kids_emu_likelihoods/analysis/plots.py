@@ -232,6 +232,9 @@ def shear_fits(label: str, likelihood: ShearLikelihood) -> dict[str, Figure]:
             axis.plot(x, x**power * prediction[here], color="C3")
             axis.annotate(f"{bins[column]}, {bins[row]}", (0.04, 0.86), xycoords="axes fraction")
             axis.ticklabel_format(axis="y", scilimits=(-2, 3))
+        for row_of_axes in axes:  # the first pair of a row may have been cut
+            for axis in [one for one in row_of_axes if one.get_visible()][:1]:
+                axis.tick_params(labelleft=True)
         if statistic != "E_n":
             axes[-1, 0].set_xscale("log")
             axes[-1, 0].xaxis.set_major_locator(LogLocator(subs=(1, 3)))

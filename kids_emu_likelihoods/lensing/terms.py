@@ -70,6 +70,10 @@ class ShearTerms:
             self.model.survey.operator.reshape(-1, count, len(self.model.limber.ell)), axis=(0, 2)
         )
 
+    def prediction(self, cosmology: Cosmology, values: Values) -> Array:
+        """Compute the model of the data, with shape (points,)."""
+        return self.model.prediction(self.model.prepare(cosmology), values)
+
     def terms(self, cosmology: Cosmology, values: Values) -> Array:
         """Compute each term at the data points, with shape (terms, points)."""
         return self.model.measured(self.band_terms(cosmology, values), values)

@@ -38,11 +38,17 @@ class Post:
         The options of the chain's own theories, by name.
     likelihoods
         The options of the likelihoods that keep their χ² from the chain, by name.
+    replaced
+        The chain's own options for each likelihood that is added again, by name.
+    redefined
+        The parameters that the user lists under `add`.
     """
 
     stored: frozenset[str]
     theories: Mapping[str, Any]
     likelihoods: Mapping[str, Any]
+    replaced: Mapping[str, Any]
+    redefined: frozenset[str]
 
 
 @dataclass
@@ -193,7 +199,10 @@ def _post(model: Model, stored: Iterable[str] | None) -> Post | None:
         return None
     likelihoods = known["out_combined"]["likelihood"]
     kept = {name: given for name, given in likelihoods.items() if name not in model.likelihood}
-    return Post(frozenset(stored), known["info_in"].get("theory") or {}, kept)
+    chain = known["info_in"]
+    replaced = {n: given for n, given in chain["likelihood"].items() if n in model.likelihood}
+    theories, redefined = chain.get("theory") or {}, frozenset(known["orig_params"])
+    return Post(frozenset(stored), theories, kept, replaced, redefined)
 
 
 def _locals_of(module: str, function: str) -> Mapping[str, Any]:

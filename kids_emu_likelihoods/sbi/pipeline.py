@@ -16,7 +16,6 @@ from ..cosmology.parameters import without
 from ..errors import InputError
 from ..inference.compression.exploration import Linearised
 from ..inference.compression.moped import compress
-from ..inference.compression.problem import prediction
 from ..lensing.terms import ShearTerms
 from ..support.files import require_free, write_text
 from ..support.gaussian import dense
@@ -136,7 +135,7 @@ def _learn(
 
     config = prior.config
     train, fiducial = points["train"], points["fiducial"][0]
-    means = np.array([prediction(model, *prior.draw(x)[:2]) for x in train[:TREND_POINTS]])
+    means = np.array([model.prediction(*prior.draw(x).point) for x in train[:TREND_POINTS]])
     linearised = Linearised(model, prior)
     for refined in (False, True):
         log.info(

@@ -34,6 +34,10 @@ class LightCurveTerms:
     def _distances(self, cosmology: Cosmology, values: Mapping[str, float]) -> Array:
         return angular_diameter_distance(cosmology, self.model.grid, values)
 
+    def prediction(self, cosmology: Cosmology, values: Mapping[str, float]) -> Array:
+        """Compute the coefficients, of shape (coefficients,)."""
+        return self.terms(cosmology, values)[0] + self.offset(values)
+
     def terms(self, cosmology: Cosmology, values: Mapping[str, float]) -> Array:
         """Compute the coefficients for nuisance parameters of zero, of shape (1, coefficients)."""
         nothing = dict.fromkeys(self.model.given, 0.0)

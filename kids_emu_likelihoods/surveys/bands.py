@@ -74,8 +74,22 @@ def with_bands(points: list[DataPoint], option: str, edges: Any) -> list[DataPoi
         banded = _inferred(list(unbanded.values()), widths)
     else:
         banded = _between(list(unbanded.values()), _every_edge(option, edges, widths), option)
+    if edges is not None and len(edges) == 2:
+        _require_centred(banded, option)
     replaced = dict(zip(unbanded, banded, strict=True))
     return [replaced.get(i, point) for i, point in enumerate(points)]
+
+
+def _require_centred(points: list[DataPoint], option: str) -> None:
+    """Refuse band powers that are not at the centres, in ℓ or in ln ℓ, of their bands."""
+    for point in (point for point in points if point.statistic == "band_power"):
+        assert point.limits
+        low, high = point.limits
+        if not 0.995 * (low * high) ** 0.5 < point.scale < 1.005 * (low + high) / 2:
+            raise InputError(
+                f"`{option}` puts the band power at ℓ = {point.scale:.4g} off the centre of a band "
+                f"from {low:.4g} to {high:.4g}. Correct the range, or list every edge."
+            )
 
 
 def _series(point: DataPoint) -> tuple[str, int, int]:

@@ -33,11 +33,11 @@ def read_table(file: Path) -> Array:
     return table[:, bin_order(file, names)]
 
 
-def read_named_table(file: Path) -> tuple[Array, list[str]]:
+def read_named_table(file: Path, expected_rows: int | None = None) -> tuple[Array, list[str]]:
     """Read the numbers in a text file, and the names of its columns.
 
     Cells may be separated by spaces, tabs, commas or semicolons. Comments, empty rows and headings
-    are skipped.
+    are skipped. `expected_rows` settles whether a first line of whole numbers is a heading.
 
     Returns
     -------
@@ -54,9 +54,10 @@ def read_named_table(file: Path) -> tuple[Array, list[str]]:
         raise InputError(f"{file} has no rows of numbers alone. Remove any column of text.")
     ((width, _),) = widths.most_common(1)
     first = next(i for i, (_, cells) in enumerate(table) if not _is_heading(cells, width))
-    if _numbers_the_columns(file, table[first:], width):
-        first += 1
     headings = [cells for _, cells in table[:first]]
+    if len(table) - first != expected_rows and _numbers_the_columns(file, table[first:], width):
+        headings += [table[first][1]] * (width > 1)  # a lone 0 further down is a number
+        first += 1
     rows = [_row(f"{file}, line {n}", c, width) for n, c in table[first:] if c not in headings]
     return np.array(rows), _column_names(lines[: table[first][0] - 1], width)
 

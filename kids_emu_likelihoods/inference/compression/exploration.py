@@ -7,13 +7,14 @@ from itertools import islice
 import numpy as np
 
 from ...arrays import Array, xp
-from ...compiled.derivatives import Differentiated
+from ...compiled.differences import differences, one_by_one
 from ...compiled.functions import Compiled
 from ...errors import InputError
 from ..best_fit import Newton, Quadratic
 from .moped import Compressed, Compression, compress
-from .problem import Compressible, Draw, Space, prediction
+from .problem import Compressible, Draw, Space
 
+STEP = 1e-3  # of a prior's width, for derivatives
 STEPS_PER_PARAMETER = 1200
 # The likelihood is tempered, so that what is trained reaches well past the posterior.
 TEMPERATURE = 1.5
@@ -37,14 +38,14 @@ class Linearised:
 
     def __init__(self, model: Compressible, space: Space) -> None:
         self.model, self.space = model, space
-        self._derive = Differentiated(
-            lambda x: prediction(model, *space.traced(x).point), [""] * len(space.mean)
-        )
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """Compute the prediction at `x`, of shape (data,), and its derivatives."""
-        found = self._derive(x)
-        return found.value, np.nan_to_num(found.first) * self.space.sigma[:, None]
+        # They are needed at a few points only, so differences are quicker than compiling.
+        predict = one_by_one(lambda x: self.model.prediction(*self.space.traced(x).point))
+        with np.errstate(all="ignore"):
+            found = differences(predict, x, STEP * self.space.sigma)
+        return found.value, found.slopes.T * self.space.sigma[:, None]
 
     def best_fit(self) -> Fiducial:
         """Take Gauss–Newton steps from the run's reference point, with each prior as a Gaussian."""
@@ -62,7 +63,7 @@ class Linearised:
     def _ln_density(self, x: Array) -> float:
         if not (draw := self.space(x)):
             return -np.inf
-        return -0.5 * np.sum(self._residuals(x, prediction(self.model, *draw.point)) ** 2)
+        return -0.5 * np.sum(self._residuals(x, self.model.prediction(*draw.point)) ** 2)
 
     def _expand(self, x: Array) -> Quadratic:
         predicted, derivatives = self(x)
@@ -99,7 +100,7 @@ class Exploration:
 
     def compression(self, draws: list[Draw]) -> Compression:
         """Build a compression that loses nothing at `draws`."""
-        others = np.array([prediction(self.model, *draw[:2]) for draw in draws])
+        others = np.array([self.model.prediction(*draw.point) for draw in draws])
         return compress(self.model, self.fiducial.model, self.fiducial.derivatives, others)
 
     def draws(self, count: int) -> list[Draw]:

@@ -7,7 +7,7 @@ from scipy.linalg import orth
 
 from ...arrays import Array
 from ...cosmology.interface import Point, Values
-from .problem import Compressible, prediction
+from .problem import Compressible
 
 # The rms change in χ² that the discarded part of the model may make.
 LOSS = 0.005
@@ -41,7 +41,7 @@ class Compressed:
 
     def chi2_at(self, point: Point) -> float:
         """Compute χ² at a point, whose values include the nuisance parameters."""
-        compressed = self.compression.vectors @ prediction(self.model, *point)
+        compressed = self.compression.vectors @ self.model.prediction(*point)
         return self._finish(compressed, point.values)
 
 

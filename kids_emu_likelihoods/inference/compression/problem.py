@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from ...arrays import Array, vector
+from ...arrays import Array
 from ...cosmology.interface import Cosmology, Point, Values
 from ...support.gaussian import Matrix
 
@@ -36,6 +36,9 @@ class Compressible(Likelihood, Protocol):
     def key(self) -> str:
         """A fingerprint that changes whenever the data or the model do."""
 
+    def prediction(self, cosmology: Cosmology, values: Values) -> Array:
+        """Compute the model of the data, of shape (data,), without splitting it into terms."""
+
     def terms(self, cosmology: Cosmology, values: Values) -> Array:
         """Compute the costly terms of the model, of shape (terms, data)."""
 
@@ -47,13 +50,6 @@ class Compressible(Likelihood, Protocol):
 
     def finish(self, compression: "Compression") -> Finish:
         """Give the function from the compressed prediction and the nuisance parameters to χ²."""
-
-
-def prediction(model: Compressible, cosmology: Cosmology, values: Values) -> Array:
-    """Compute the model of the data, `weights @ terms + offset`, of shape (data,)."""
-    offset = model.offset(values)
-    signal = vector(*model.weights(values)) @ model.terms(cosmology, values)
-    return signal if offset is None else signal + offset
 
 
 class Draw(NamedTuple):

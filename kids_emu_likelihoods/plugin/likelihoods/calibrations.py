@@ -13,6 +13,7 @@ from ...lensing.survey import Survey
 from ...lensing.systematics import CalibratedSystematics, correlated_bins, numbered
 from ...support import options
 from ...support.gaussian import require_symmetric
+from ...surveys.bin_order import bin_order
 from ...surveys.text_tables import read_named_table
 
 LABELS = {"dz": r"\delta z", "m": "m"}
@@ -84,7 +85,7 @@ class Calibrations:
                 systematics.correlated.append(correlated_bins(self._prefix, name, mean, covariance))
         slots = survey.points.slot
         for name, template in self._templates.items():
-            values = _numbers(f"templates: {name}: values", template["values"])
+            values = _numbers(f"templates: {name}: values", template["values"], len(slots))[0]
             if values.size != len(slots) or values.size not in values.shape:
                 raise InputError(
                     f"The template {name} has {' × '.join(map(str, values.shape))} numbers. Give "
@@ -101,12 +102,14 @@ class Calibrations:
 
     def _covariance(self, name: str) -> Array:
         option, size = f"{name}_covariance", self._bins
-        matrix = _numbers(option, self._given[option])
+        matrix, names = _numbers(option, self._given[option], size)
         if matrix.shape != (size, size):
             raise InputError(
                 f"`{option}` has {' × '.join(map(str, matrix.shape))} numbers. Give a matrix with "
                 f"a row and a column for each of the {size} bins, and no column of labels."
             )
+        if names:
+            matrix = matrix[np.ix_(*[bin_order(self._given[option], names)] * 2)]
         require_symmetric(matrix, f"`{option}`")
         variances = np.diag(matrix)
         if not 0 < variances.max() <= LARGEST**2:
@@ -140,22 +143,27 @@ def _templates(value: object) -> dict[str, dict[str, Any]]:
             )
         option = f"templates: {name}"
         given = options.mapping(option, entry, ("values", "mean", "sigma"))
+        if not {"values", "sigma"} <= given.keys():
+            raise InputError(
+                f"`{option}` needs `values`, and the width `sigma` of the prior on its amplitude. "
+                "A width of 0 fixes the amplitude at `mean`."
+            )
         found[name] = {
-            "values": given.get("values"),
+            "values": given["values"],
             "mean": options.number(f"{option}: mean", given.get("mean", 0)),
-            "sigma": options.number(f"{option}: sigma", given.get("sigma"), 0),
+            "sigma": options.number(f"{option}: sigma", given["sigma"], 0),
         }
     return found
 
 
-def _numbers(option: str, value: object) -> Array:
-    """Read an option that is a list of numbers, a list of rows, or the name of a text file."""
+def _numbers(option: str, value: object, rows: int) -> tuple[Array, list[str]]:
+    """Read a list of numbers or of rows, or a text file of so many `rows` and its column names."""
     if isinstance(value, str | Path):
-        return read_named_table(Path(value).expanduser())[0]
+        return read_named_table(Path(value).expanduser(), rows)
     try:
         numbers = np.array(value, float)
     except (TypeError, ValueError):
         numbers = np.array(np.nan)
     if not (numbers.ndim and np.isfinite(numbers).all()):
         raise InputError(f"`{option}` must list finite numbers, or name a text file of them.")
-    return numbers
+    return numbers, []

@@ -1,7 +1,7 @@
 """The Cobaya likelihood of any cosmic-shear survey."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import is_
@@ -30,6 +30,7 @@ from .alignments import AlignmentChoice
 from .base import DataLikelihood
 from .compatibility import feedback_setting
 from .overlap import ShearCatalogue
+from .reweighting import require_options_felt, require_still_derived
 
 RECENT = 8  # cosmologies, which is as many as Cobaya's theories keep when it drags
 
@@ -52,6 +53,7 @@ class ShearLikelihood(DataLikelihood):
     _bin_count: int
     _published: Mapping[str, Any] = {}  # the survey's values for options that its yaml leaves open
     _parameters_assigned = False
+    _stored: Sequence[str] = ()  # derived parameters that `post` reads from the chain
 
     @classmethod
     def prefix_and_bins(cls, given: Mapping[str, Any]) -> tuple[str, int]:
@@ -183,13 +185,26 @@ class ShearLikelihood(DataLikelihood):
             theirs = other.params if isinstance(other, ShearLikelihood) else {}
             shared = [name for name in theirs if is_derived_param(self.params.get(name, 0))]
             self.params = without(self.params, shared)
-        assembly.then.append(lambda: self._require_used(assembly))
+        if not assembly.post:  # there, the chain's own parameters look like any other input
+            assembly.then.append(lambda: self._require_used(assembly))
+            return
+        require_options_felt(self, assembly.post)
+        derived = (name for name, entry in self.params.items() if is_derived_param(entry))
+        self._stored = [
+            name for name in derived if name in assembly.model.parameterization.input_params()
+        ]
+
+    def logp(self, _derived: dict[str, float] | None = None, **values: Any) -> float:
+        """Give ln L = −χ²/2. In `post`, first check the chain's values of what it derives."""
+        if self._stored:
+            with self.reporting():
+                stored = {name: self.provider.get_param(name) for name in self._stored}
+                require_still_derived(stored, self.derived(values))
+        return super().logp(_derived, **values)
 
     def _require_used(self, assembly: Assembly) -> None:
         """Refuse a parameter with this survey's prefix on which nothing in the run depends."""
         model, (prefix, _) = assembly.model, self.prefix_and_bins(vars(self))
-        if assembly.post:  # the chain's own parameters look like any other input
-            return
         used = {name for one in model.likelihood.values() for name in one.input_params}
         used.update(*model.parameterization.input_dependencies.values())
         for name in model.input_params:
