@@ -25,6 +25,7 @@ from kids_emu_likelihoods.inference.sampling.target import Target
 from kids_emu_likelihoods.inference.sampling.weights import fewest_effective
 
 KIDS = ["kv450", "kids450", "kids1000_cosebis", "kids1000_band_powers", "kids1000_xi"]
+RECENT = ["kids_legacy", "des_y3_kids1000", "des_tatt"]
 MCMC = {"mcmc": {"Rminus1_stop": 0.015, "learn_every": "300d"}}
 NAUTILUS = """
 import numpy as np
@@ -117,7 +118,9 @@ def scatter(name, count):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*KIDS, "multiprobe", "funnel", "stage_four"])
+    parser.add_argument(
+        "names", nargs="*", default=[*KIDS, *RECENT, "multiprobe", "funnel", "stage_four"]
+    )
     parser.add_argument("--alone", action="store_true", help="without the peers")
     parser.add_argument("--seeds", type=int, help="measure the scatter over so many instead")
     args = parser.parse_args()

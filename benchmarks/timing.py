@@ -28,12 +28,23 @@ def example_model(name, theory="Emulator", **likelihood_options):
     return get_model(example_info(name, theory, **likelihood_options))
 
 
+# DES alone, from the joint analysis's yaml, with each model of alignments.
+DES_ALONE = {"des": "NLA", "des_tatt": "TATT"}
+
+
+def example_file(name):
+    root = os.environ.get("BENCHMARKED_CHECKOUT") or Path(__file__).resolve().parents[1]
+    return Path(root, "yaml", f"{'des_y3_kids1000' if name in DES_ALONE else name}.yaml")
+
+
 def example_info(name, theory="Emulator", **likelihood_options):
     """A shipped yaml, on any of the theories."""
     from cobaya.yaml import yaml_load_file
 
-    root = os.environ.get("BENCHMARKED_CHECKOUT") or Path(__file__).resolve().parents[1]
-    info = yaml_load_file(str(Path(root, "yaml", f"{name}.yaml")))
+    info = yaml_load_file(str(example_file(name)))
+    if name in DES_ALONE:
+        info["likelihood"] = {"kids_emu_likelihoods.JointDESY3": {"alignments": DES_ALONE[name]}}
+        info["sampler"] = {"kids_emu_likelihoods.Sampler": {"effective_samples": 2000}}
     (options,) = info["theory"].values()
     info["theory"] = {f"kids_emu_likelihoods.{theory}": options}
     info["likelihood"] = {n: (o or {}) | likelihood_options for n, o in info["likelihood"].items()}

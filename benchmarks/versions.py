@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import steps
 from cobaya.yaml import yaml_dump
+from timing import example_file
 
 ROOT = Path(__file__).resolve().parents[1]
 VERSION_0_2 = "e323d17"
@@ -28,6 +29,11 @@ CASES = {
     "kids450, nz_average: 100": ("kids450", "Emulator", {"nz_average": 100}),
     "kids1000_cosebis": ("kids1000_cosebis",),
     "kids1000_xi": ("kids1000_xi",),
+    "kids_legacy": ("kids_legacy",),
+    "kids_legacy, MopedEmulator": ("kids_legacy", "MopedEmulator"),
+    "des_y3_kids1000": ("des_y3_kids1000",),
+    "des": ("des",),
+    "des_tatt": ("des_tatt",),
     "multiprobe": ("multiprobe",),
     "jla_binned": ("jla_binned",),
     "euclid_like, 5,500 points": ("euclid_like", "Emulator", {"simulate": EUCLID | {"bands": 100}}),
@@ -40,6 +46,8 @@ def timings():
 
     found = {}
     for label, (name, *rest) in CASES.items():
+        if not example_file(name).exists():
+            continue
         theory, options = (*rest, *("Emulator", {})[len(rest) :])
         posterior = Posterior(example_info(name, theory, **options))
         found[label] = of_posterior(posterior)
@@ -91,7 +99,7 @@ def main(commit):
                 results.append(json.loads(output.splitlines()[-1]))
     print(f"{f'ms now, and at {commit}':28}{'step':>18}{'nuisance only':>18}{'in a batch':>18}")
     for label in results[0]:
-        pairs = zip(*(result[label] for result in results), strict=True)
+        pairs = zip(*(result.get(label, [np.nan] * 3) for result in results), strict=True)
         print(f"{label:28}" + "".join(f"{now:10.3f}{then:8.3f}" for now, then in pairs))
     steps.beside_peers(example_model("kv450"))
 

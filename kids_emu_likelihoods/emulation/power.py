@@ -21,6 +21,7 @@ from ..cosmology.interface import Grid
 from ..cosmology.parameters import PIVOT
 from ..support.files import load_archive, restore, save_archive, store
 from .components import principal_components
+from .creases import is_creased, smoothed
 from .inputs import Inputs, dark_energy_evolves
 from .packing import pack, unpack
 from .physics import Physics
@@ -38,6 +39,7 @@ K_RMS = (0.3, 2.0)
 # for each input would only cost time.
 POINTS_PER_INPUT = 100
 BASIS_QUANTUM = 1e-6
+DISTANT_WEIGHTS = ([1.5, 2, 2.5], [1, 0.5, 0.03])  # redshifts, and weights there
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,23 +81,28 @@ class PowerEmulator:
         rms = [small_scale_amplitude(k, ln_linear[:, 0], top) for top in (*K_RMS, k[-1])]
         scalars = np.c_[np.log([sigma8, *rms]).T - ln_A[:, None] / 2, np.log(rs_drag)]
 
+        x_scalars = np.array([inputs.of_scalars(point) for point in points])
+        x_boost = np.array(
+            [inputs.of_boost(*row) for row in zip(points, ln_A, scalars, strict=True)]
+        )
+
         tilts = [point.get("n_s", 1) - 1 for point in points]
         primordial = np.tensordot(np.c_[ln_A, tilts], primordial_basis(z, k), axes=1)
         ln_boost = np.array([run.ln_boost for run in table.runs])
         smooth = ln_boost @ _smoothing(k)
         terms = {"transfer": ln_linear - primordial, "smooth": smooth, "wiggles": ln_boost - smooth}
         # Errors count for each e-fold in k, and less beyond the redshifts of lensing surveys.
-        # With free dark energy the boost is so varied there that it would take over the fit.
-        distant = 0.03 if growth else 0.3
-        weights = np.outer(np.where(z < 2.5, 1, distant), np.gradient(np.log(k)) ** 0.5)
+        in_z = np.where(z < 2.5, 1, 0.3)
+        if growth or is_creased(table.extra_args):  # the boost there would take over the fit
+            in_z = np.interp(z, *DISTANT_WEIGHTS)
+        if is_creased(table.extra_args):
+            z_nonlinear = np.array([point["z_nonlinear"] for point in points])
+            terms["smooth"] = smoothed(x_boost, smooth, z, z_nonlinear)
+        weights = np.outer(in_z, np.gradient(np.log(k)) ** 0.5)
         bases, scores = {}, {}
         for name, tables in terms.items():
             bases[name], scores[name] = principal_components(tables, TERMS[name], weights)
 
-        x_scalars = np.array([inputs.of_scalars(point) for point in points])
-        x_boost = np.array(
-            [inputs.of_boost(*row) for row in zip(points, ln_A, scalars, strict=True)]
-        )
         fitted = {
             "transfer": fit(np.array([inputs.of_transfer(p) for p in points]), scores["transfer"]),
             "smooth": fit(x_boost, scores["smooth"]),
