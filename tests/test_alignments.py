@@ -207,6 +207,10 @@ def test_what_the_model_does_not_use_is_refused(options, params, message):
         likelihood(params, **options)
 
 
+def test_a_prior_far_from_the_default_ref_starts():
+    assert np.isfinite(likelihood({"shear_A_IA": uniform(4, 5)}).logpost([4.5]))
+
+
 def test_a_parameter_with_the_prefix_may_define_another():
     shared = {"shear_A": uniform(-1, 1), "shear_A_IA1": "lambda shear_A: shear_A", "shear_A_IA2": 1}
     shared["shear_A"] |= {"drop": True}

@@ -14,7 +14,7 @@ from kids_emu_likelihoods.emulation.trained_files import load_emulator, shipped
 TARGETS = {
     "hmcode2016": (0.05, 0.15, 0.02),
     "halofit": (0.05, 0.15, 0.02),
-    "hmcode2020": (0.15, 0.5, 0.15),
+    "hmcode2020": (0.08, 0.3, 0.1),
 }
 
 
@@ -51,6 +51,12 @@ def test_accuracy_where_lensing_posteriors_lie(held_out):
     assert np.less_equal(errors["nonlinear"][:2], nonlinear).all()
     assert max(errors["linear"][2], errors["sigma8"][2]) <= linear
     assert errors["rs_drag"][2] <= 0.01
+
+
+def test_hmcode2020_at_w_of_minus_one():
+    runs = table.held_out(shipped()["hmcode2020"])["posteriors"].runs
+    errors = validation.Errors.measure(load_emulator("hmcode2020"), runs).summary()
+    assert errors["nonlinear"][0] <= 0.05
 
 
 def test_the_file_records_its_own_errors(held_out):

@@ -1,17 +1,22 @@
 """Points that probe how far a Cobaya run's prior reaches."""
 
+import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
+from cobaya.log import LoggedError, NoLogging
 from cobaya.model import Model
 from cobaya.theory import Theory
 
 from ..arrays import Array
+from ..errors import InputError
 
 # An unbounded prior is taken to end where a Gaussian reaches 5σ.
 CONFIDENCE = 1 - 5.7e-7
 PROBES = 1500
+REFERENCE_TRIES = 200
 MOST_CORNERS = 2**10
 
 
@@ -41,9 +46,18 @@ def probes(model: Model, *components: Theory) -> Iterator[dict[str, float]]:
             yield {name: inputs[name] for one in components for name in one.input_params}
 
 
-def reference(model: Model) -> Array:
-    """Draw the sampled parameters from their `ref`, the same at every call."""
-    return model.prior.reference(warn_if_no_ref=False, random_state=np.random.default_rng(0))
+def reference(model: Model, random: np.random.Generator | None = None) -> Array:
+    """Draw the sampled parameters from their `ref`, by default the same at every call.
+
+    A run may move a prior away from a likelihood's own `ref`. The prior is then drawn from.
+    """
+    random, prior = random or np.random.default_rng(0), model.prior
+    with suppress(LoggedError), NoLogging(logging.CRITICAL):
+        return prior.reference(REFERENCE_TRIES, warn_if_no_ref=False, random_state=random)
+    for x in prior.sample(100 * REFERENCE_TRIES, ignore_external=True, random_state=random):
+        if prior.logp(x) > -np.inf:
+            return x
+    raise InputError("No point was found that every prior allows. Give a `ref` that they do.")
 
 
 def sampled_in(model: Model, inputs: Mapping[str, float]) -> Array:

@@ -43,7 +43,7 @@ class RunSpace:
 
         random = np.random.default_rng(0)
         for _ in range(TRIES):
-            self._reference = model.prior.reference(warn_if_no_ref=False, random_state=random)
+            self._reference = priors.reference(model, random)
             self.start = self._reference[self.relevant].clip(self.low, self.high)
             if self(self.start):
                 return
