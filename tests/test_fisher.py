@@ -44,6 +44,7 @@ def slow(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_gaussian_posterior_has_the_chains_errors_and_cobaya_reads_the_covmat():
     info = example("quickstart")
     only(info["likelihood"])["simulate"] |= {"area": 15000, "seed": 1}

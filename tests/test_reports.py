@@ -135,9 +135,9 @@ def weak(info):
 
 
 CUTS = {
-    "below w0_fld = -1.5": {"w0_fld": near(-3, -0.5, -1)},
+    "below w0_fld = -2": {"w0_fld": near(-3, -0.5, -1)},
     "above w_early = -0.25": {"w0_fld": near(-1.2, -0.8, -1), "wa_fld": near(-1, 2, 0)},
-    "below ln_A_s_1e10 = 1.6": {"ln_A_s_1e10": near(1, 3, 2.5)},
+    "below S8 = 0.1": {"ln_A_s_1e10": near(-3, 3, 2.5)},
     "above Omega_m = 0.95": {"omega_cdm": near(0.2, 0.3, 0.21), "h": 0.55},
 }
 
@@ -165,10 +165,10 @@ def test_a_cut_outlives_a_change_of_theory_and_holds_on_class(classy):
 
 @pytest.mark.slow
 def test_fisher_gives_no_errors_for_a_cut_posterior(figures):
-    Path("run.yaml").write_text(yaml_dump(weak(dark_energy(**CUTS["below w0_fld = -1.5"]))))
+    Path("run.yaml").write_text(yaml_dump(weak(dark_energy(**CUTS["below w0_fld = -2"]))))
     forecast = fisher("run.yaml")
     assert np.isnan([forecast.errors, forecast.mean, forecast.sd]).all()
-    assert "below w0_fld = -1.5" in str(forecast)
+    assert "below w0_fld = -2" in str(forecast)
     assert "NOT A CONSTRAINT" in figures[0].get_suptitle()
 
 

@@ -64,7 +64,9 @@ FORMS = {
 
 @slow
 @pytest.mark.parametrize("method", ["auto", "nuts"])
-@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.lengthy] * (n == "50 dimensions")) for n in FORMS]
+)
 def test_closed_forms(name, method):
     known = forms.gaussian(25) if (name, method) == ("50 dimensions", "nuts") else FORMS[name]()
     found = sampled(known.run, method=method, effective_samples=1000)

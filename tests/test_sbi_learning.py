@@ -90,6 +90,7 @@ def test_the_posterior_of_a_linear_gaussian_simulator():
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_flows_learn_a_skewed_scatter_that_grows():
     random = np.random.default_rng(3)
     params = random.uniform(-1.7, 1.7, (4000, 1))
@@ -114,6 +115,7 @@ def test_goodness_of_fit_is_uniform_for_the_model_and_small_for_another():
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_a_campaign_resumes_and_does_not_depend_on_its_workers(tmp_path):
     (tmp_path / "tiny.yaml").write_text(yaml_dump(TINY))
     config = Config.read(tmp_path / "tiny.yaml")

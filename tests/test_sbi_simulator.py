@@ -68,7 +68,9 @@ def test_gaussian_spectra_are_those_of_glass():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["isotropic", "anisotropic"])
+@pytest.mark.parametrize(
+    "model", [pytest.param("isotropic", marks=pytest.mark.lengthy), "anisotropic"]
+)
 def test_the_mean_is_the_analytic_prediction_through_the_mask(model):
     simulator = Simulator(SMALL | UNBIASED | {"model": model, "m_mean": 0.05, "dz_mean": 0.03})
     cosmology = emulated()

@@ -166,6 +166,7 @@ def test_compare_computes_damaged_results_again_and_sees_another_class(classy):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_compare_sees_a_change_in_another_likelihoods_data(classy, monkeypatch):
     Path("sloping.py").write_text(EXTERNAL)
     Path("slope.txt").write_text("0")
