@@ -5,7 +5,7 @@ derivatives from that trace. Given plain numbers, the same function runs at once
 suits start-up, CLASS's worker processes, and whatever a run fixes.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from importlib import import_module
 from typing import Any
@@ -64,6 +64,12 @@ xp = _Namespace()
 def vector(*numbers: float) -> Array:
     """Put `numbers` into an array of shape (len(numbers),)."""
     return xp.asarray(numbers, dtype=float)
+
+
+def elements(x: Array) -> Sequence[float]:
+    """Take `x`, of shape (n,), apart into its n numbers, as `vector` puts them together."""
+    # Indexing would give the gradient as a sum of padded arrays, of which XLA can lose one.
+    return xp.unstack(x) if is_traced(x) else list(x)
 
 
 def ndtr(x: Array) -> Array:

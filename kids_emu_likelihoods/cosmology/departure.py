@@ -37,7 +37,7 @@ class CorrectedBackground:
     """The expansion of `background`, with Ω_m and c/H rescaled by a result of `departure`."""
 
     def __init__(self, background: Background, departure: Array) -> None:
-        self.background, self.Omega_k = background, background.Omega_k
+        self.background = background
         self.Omega_m = background.Omega_m * xp.exp(departure[0])
         self._ln_ratios = departure[1:]
 

@@ -93,9 +93,10 @@ class PowerEmulator:
         terms = {"transfer": ln_linear - primordial, "smooth": smooth, "wiggles": ln_boost - smooth}
         # Errors count for each e-fold in k, and less beyond the redshifts of lensing surveys.
         in_z = np.where(z < 2.5, 1, 0.3)
-        if growth or is_creased(table.extra_args):  # the boost there would take over the fit
+        creased = is_creased(table.extra_args)
+        if growth or creased:  # the boost there would take over the fit
             in_z = np.interp(z, *DISTANT_WEIGHTS)
-        if is_creased(table.extra_args):
+        if creased:
             z_nonlinear = np.array([point["z_nonlinear"] for point in points])
             terms["smooth"] = smoothed(x_boost, smooth, z, z_nonlinear)
         weights = np.outer(in_z, np.gradient(np.log(k)) ** 0.5)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from cobaya.model import Model
 
-from ..arrays import Array, is_traced, ndtr, xp
+from ..arrays import Array, elements, is_traced, ndtr, xp
 from ..cosmology.interface import Values
 from ..plugin.hooks import parameter_functions
 from . import functions
@@ -39,9 +39,7 @@ class Parameters:
 
     def inputs(self, x: Array) -> dict[str, float]:
         """Give every input of the run: the fixed and sampled ones, and functions of those."""
-        # Indexing would give the gradient as a sum of padded arrays, of which XLA can lose one.
-        numbers = xp.unstack(x) if is_traced(x) else x
-        inputs = self._constants | dict(zip(self.names, numbers, strict=True))
+        inputs = self._constants | dict(zip(self.names, elements(x), strict=True))
         for name, (function, arguments) in self._inputs.items():
             inputs[name] = self.call(function, {one: inputs[one] for one in arguments})
         return inputs

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array, is_traced, vector, xp
+from ..arrays import Array, elements, vector
 from ..cosmology.interface import Values
 from .alignments import NLA, Alignments
 
@@ -36,10 +36,7 @@ class Correlated:
     def __call__(self, values: Values) -> dict[str, float]:
         """Compute the parameters from the u among `values`. One that is not given is zero."""
         u = vector(*[values.get(name, 0.0) for name in self.sampled])
-        found = self.mean + self.factor @ u
-        # Indexing would give the gradient as a sum of padded arrays, of which XLA can lose one.
-        numbers = xp.unstack(found) if is_traced(found) else found.tolist()
-        return dict(zip(self.names, numbers, strict=True))
+        return dict(zip(self.names, elements(self.mean + self.factor @ u), strict=True))
 
 
 def correlated_bins(prefix: str, name: str, mean: ArrayLike, covariance: Array) -> Correlated:
